@@ -1,11 +1,11 @@
 EXTENSION = snowflake
 VERSION = $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(EXTENSION).control)
-DATA = $(wildcard sql/$(EXTENSION)--*.sql)
+DATA = $(wildcard src/sql/released/$(EXTENSION)--*.sql)
 
 MODULE_big = $(EXTENSION)
-OBJS = $(patsubst %.cpp,%.o,$(wildcard src/*/*.cpp))
+OBJS = $(patsubst %.cpp,%.o,$(wildcard src/core/*.cpp src/pg/*/*.cpp))
 
-REGRESS = $(sort $(basename $(notdir $(filter-out $(DATA),$(wildcard sql/*.sql)))))
+REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))
 REGRESS_OPTS = --load-extension=$(EXTENSION)
 
 # The server's headers count as system headers, so that warnings are about our code alone.

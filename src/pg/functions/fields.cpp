@@ -1,0 +1,82 @@
+// The SQL functions between IDs and their time, shard and sequence.
+#include "pg/functions/arguments.h"
+
+namespace snowflake {
+namespace {
+
+Fields decode_arg(FunctionCallInfo fcinfo) {
+  const Layout& layout = layout_or_current(fcinfo, 1);
+  return layout.decode(id_arg(fcinfo, 0, layout));
+}
+
+struct IdRange {
+  int64_t first;
+  int64_t last;
+};
+
+// Both ends are inclusive, because one past the last ID may not fit a bigint.
+IdRange range_args(FunctionCallInfo fcinfo) {
+  const Layout& layout = layout_or_current(fcinfo, 2);
+  const auto first = layout.first_id(ceil_ms(PG_GETARG_TIMESTAMPTZ(0)));
+  const auto stop = layout.first_id(ceil_ms(PG_GETARG_TIMESTAMPTZ(1)));
+  if (!first) return {0, -1};
+  return {*first, stop ? *stop - 1 : layout.last_id()};
+}
+
+}  // namespace
+
+SQL_FUNCTION(snowflake_decode) {
+  const Fields fields = decode_arg(fcinfo);
+  return make_row(fcinfo, {TimestampTzGetDatum(to_timestamp(fields.time_ms)),
+                           Int32GetDatum(static_cast<int32>(fields.shard)),
+                           Int32GetDatum(static_cast<int32>(fields.sequence))});
+}
+
+SQL_FUNCTION(snowflake_timestamp) {
+  PG_RETURN_TIMESTAMPTZ(to_timestamp(decode_arg(fcinfo).time_ms));
+}
+
+SQL_FUNCTION(snowflake_shard) { PG_RETURN_INT32(static_cast<int32>(decode_arg(fcinfo).shard)); }
+
+SQL_FUNCTION(snowflake_sequence) {
+  PG_RETURN_INT32(static_cast<int32>(decode_arg(fcinfo).sequence));
+}
+
+SQL_FUNCTION(snowflake_compose) {
+  const Layout& layout = layout_or_current(fcinfo, 3);
+  const TimestampTz time = PG_GETARG_TIMESTAMPTZ(0);
+  const Fields fields{floor_ms(time), PG_GETARG_INT64(1), PG_GETARG_INT64(2)};
+  if (fields.time_ms < layout.epoch_ms || fields.time_ms >= layout.end_ms()) {
+    fail({ERRCODE_DATETIME_VALUE_OUT_OF_RANGE,
+          psprintf("time %s is outside the layout", timestamptz_to_str(time)),
+          psprintf("Use a time from %s and before %s.", show_time(layout.epoch_ms),
+                   show_time(layout.end_ms()))});
+  }
+  if (fields.shard < 0 || fields.shard >= layout.shard_count()) {
+    fail(shard_out_of_range(show_number(fields.shard), layout.shard_count()));
+  }
+  if (fields.sequence < 0 || fields.sequence >= layout.sequence_count()) {
+    fail({ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE,
+          psprintf("sequence %s is out of range", show_number(fields.sequence)),
+          psprintf("Use a sequence from 0 to %s.", show_number(layout.sequence_count() - 1))});
+  }
+  PG_RETURN_INT64(layout.compose(fields));
+}
+
+SQL_FUNCTION(snowflake_first_id) {
+  const Layout& layout = layout_or_current(fcinfo, 1);
+  PG_RETURN_INT64(layout.first_id(ceil_ms(PG_GETARG_TIMESTAMPTZ(0))).value_or(layout.last_id()));
+}
+
+SQL_FUNCTION(snowflake_range_first) { PG_RETURN_INT64(range_args(fcinfo).first); }
+
+SQL_FUNCTION(snowflake_range_last) { PG_RETURN_INT64(range_args(fcinfo).last); }
+
+// Hash partitioning takes hash_combine64(0, hash) modulo the modulus. That adds a constant, and
+// taking it away here leaves the shard. Partitions on disk depend on this never changing.
+SQL_FUNCTION(snowflake_shard_hash) {
+  const auto shard = static_cast<uint64>(kDefaultLayout.decode(PG_GETARG_INT64(0)).shard);
+  PG_RETURN_UINT64(shard - hash_combine64(0, 0));
+}
+
+}  // namespace snowflake

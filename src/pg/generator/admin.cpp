@@ -1,0 +1,87 @@
+// The SQL functions that change a database's layout or horizon.
+#include "pg/support/clock.h"
+#include "pg/support/settings.h"
+
+#include "pg/functions/arguments.h"
+#include "pg/generator/horizon.h"
+#include "pg/generator/sequences.h"
+
+namespace snowflake {
+namespace {
+
+constexpr int64_t kMaxAdvanceMs = SECS_PER_HOUR * int64_t{1000};
+
+void require_current(const Layout& layout) {
+  const int64_t now_ms = SystemClock::wall_ms();
+  if (now_ms < layout.epoch_ms) {
+    fail({ERRCODE_INVALID_PARAMETER_VALUE,
+          psprintf("the layout's epoch, %s, is in the future", show_time(layout.epoch_ms)),
+          "Choose an epoch in the past. The layout can still be used to decode."});
+  }
+  if (now_ms >= layout.end_ms()) {
+    fail({ERRCODE_SEQUENCE_GENERATOR_LIMIT_EXCEEDED,
+          psprintf("the layout's time was used up at %s", show_time(layout.end_ms())),
+          "Choose a later epoch, a longer tick or more time bits. The layout can still be used "
+          "to decode."});
+  }
+}
+
+// Whether the catalog has to change. Fails if IDs have been made in another layout.
+bool needs_change(const Layout& layout, LOCKMODE mode) {
+  const Catalog locked = *lock_sequences(mode, true);
+  const int64_t in_use = read_sequence(locked, kLayoutInUse);
+  // A restored database has a horizon, and no fingerprint until its first ID.
+  const bool conflicts = in_use != 0
+                             ? in_use != fingerprint(layout)
+                             : read_horizon(locked).latest_ms() != 0 && layout != locked.layout;
+  if (conflicts) {
+    fail({ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+          psprintf("cannot change the layout to \"%s\"", show_layout(layout)),
+          "If none of those IDs is kept anywhere, call snowflake_reset_horizon() first.",
+          "This database has made IDs in another layout, and new ones could repeat them."});
+  }
+  return layout != locked.layout;
+}
+
+}  // namespace
+
+SQL_FUNCTION(snowflake_current_layout) { return layout_datum(catalog().layout); }
+
+SQL_FUNCTION(snowflake_set_layout) {
+  const Layout& layout = layout_arg(fcinfo, 0);
+  require_writable("snowflake_set_layout()");
+  require_current(layout);
+  // Two callers must not both get to raise their locks. This one holds up no generator.
+  LockRelationOid(catalog().sequences[kLiveHorizon], ShareUpdateExclusiveLock);
+  // The first look keeps a refusal from stalling a busy database; the second shuts out a first ID.
+  if (needs_change(layout, RowExclusiveLock) && needs_change(layout, AccessExclusiveLock)) {
+    record_layout(layout);
+  }
+  PG_RETURN_VOID();
+}
+
+SQL_FUNCTION(snowflake_advance) {
+  require_writable("snowflake_advance()");
+  const Layout layout = lock_sequences(RowExclusiveLock, true)->layout;
+  const int64_t id = id_arg(fcinfo, 0, layout);
+  const int64_t time_ms = layout.decode(id).time_ms;
+  const int64_t ahead_ms = time_ms - SystemClock::wall_ms();
+  // No lease reaches further, so every shard would stop until the clock had caught up.
+  if (ahead_ms > (uses_leases() ? settings.lease_period_ms : kMaxAdvanceMs)) {
+    fail({ERRCODE_INVALID_PARAMETER_VALUE,
+          psprintf("ID %s is %s ahead of the clock", show_number(id), show_duration(ahead_ms)),
+          psprintf("The limit is %s. Check the clock, and that the ID has this database's layout.",
+                   uses_leases() ? "snowflake.lease_period" : "one hour"),
+          psprintf("Its time is %s.", show_time(time_ms))});
+  }
+  raise_floor(std::max<int64_t>(time_ms, 0) + 1);
+  PG_RETURN_VOID();
+}
+
+SQL_FUNCTION(snowflake_reset_horizon) {
+  require_writable("snowflake_reset_horizon()");
+  reset_horizon();
+  PG_RETURN_VOID();
+}
+
+}  // namespace snowflake

@@ -1,0 +1,212 @@
+// The SQL functions that make IDs.
+#include "pg/support/clock.h"
+#include "pg/generator/window.h"
+
+#include "pg/lease/state.h"
+#include "pg/generator/refusals.h"
+#include "pg/support/values.h"
+
+namespace snowflake {
+namespace {
+
+constexpr int64_t kMaxBatch = 100'000'000;
+// Bounds what a batch wastes when its caller stops early.
+constexpr int64_t kMaxClaim = 1024;
+constexpr int64_t kWarningIntervalMs = 10'000;
+
+Window window;
+int64_t last_id = kNoId;
+
+void prepare() {
+  if (XactReadOnly) [[unlikely]] {  // as it always is on a standby
+    require_writable("snowflake_nextval()");
+  }
+  if (window.is_stale() || window.is_revoked()) [[unlikely]] {
+    window.open();
+  }
+}
+
+bool is_usable(int64_t shard) {
+  return static_cast<uint64_t>(shard) < static_cast<uint64_t>(window.shard_count) &&
+         settings.owned_shards[shard];
+}
+
+[[gnu::noinline]] int64_t find_auto_shard() {
+  if (const auto problem = shard_id_problem(window.shard_count)) fail(*problem);
+  int64_t waiting_since_ms = 0;
+  for (;;) {
+    const int64_t shard = leased_auto_shard();
+    if (shard != kShardAuto) return shard;
+    wait_for_lease(kShardAuto, 0, waiting_since_ms);
+  }
+}
+
+// Negative if there is none.
+int64_t default_shard() {
+  return settings.shard == kShardAuto ? leased_auto_shard() : settings.shard;
+}
+
+// The shard in argument n if there is one, or else the setting's.
+int64_t requested_shard(FunctionCallInfo fcinfo, int n) {
+  prepare();
+  if (PG_NARGS() > n) return PG_GETARG_INT64(n);
+  return settings.shard >= 0 ? settings.shard : find_auto_shard();
+}
+
+[[gnu::noinline]] void warn_of_rollback(const Claim& claim) {
+  const int64_t now_ms = SystemClock::monotonic_ms();
+  int64_t warned_at_ms = window.shared->warned_at_ms;
+  if ((warned_at_ms != 0 && now_ms - warned_at_ms < kWarningIntervalMs) ||
+      !window.shared->warned_at_ms.compare_exchange_strong(warned_at_ms, now_ms)) {
+    return;
+  }
+  const Problem problem = clock_behind(claim.now_ms, claim.behind_ms);
+  ereport(WARNING, errcode(problem.sqlstate), errmsg_internal("%s", problem.message),
+          errdetail_internal("%s", problem.detail),
+          errhint("IDs stay unique and ordered, but their time is ahead of the clock."));
+}
+
+// Returns when the claim is worth another try.
+[[gnu::noinline]] void wait_or_fail(const Claim& claim, int64_t shard, int64_t& waiting_since_ms) {
+  switch (claim.outcome) {
+    case Outcome::claimed:
+      return;
+    case Outcome::wait_for_tick:
+      return sleep_for(claim.wait_us, Wait::sequence);
+    case Outcome::wait_for_clock:
+      return sleep_for(claim.wait_us, Wait::clock);
+    case Outcome::before_epoch:
+      fail(before_epoch(claim.now_ms, window.catalog.layout));
+    case Outcome::time_used_up:
+      fail(time_used_up(claim.now_ms, window.rules.grid));
+    case Outcome::clock_behind:
+      fail(clock_behind(claim.now_ms, claim.behind_ms));
+    case Outcome::clock_jumped:
+      if (window.refresh_clock_limit()) return;
+      fail(clock_jumped(std::max(window.floor_ms, window.covered_ms)));
+    case Outcome::past_lease:
+      if (window.refresh_lease(claim.time_ms)) return;
+      return wait_for_lease(shard, claim.time_ms, waiting_since_ms);
+  }
+}
+
+struct Run {
+  int64_t first_id;
+  int64_t count;
+};
+
+// Up to `count` IDs with consecutive sequences. Call prepare() first.
+Run issue(int64_t shard_number, int64_t count) {
+  SystemClock clock;
+  bool gives_way = count > 1;
+  for (int64_t waiting_since_ms = 0;; prepare()) {
+    if (!is_usable(shard_number)) [[unlikely]] {
+      fail(*shard_problem(shard_number, window.shard_count));
+    }
+    Shard& shard = window.shared->shards[shard_number];
+    const int64_t lease_start_ms = shard.lease_start_ms;
+    if (window.is_leased && lease_start_ms == 0) [[unlikely]] {
+      wait_for_lease(shard_number, 0, waiting_since_ms);
+      continue;
+    }
+
+    const Request request{shard_number, std::max(window.floor_ms, lease_start_ms), count,
+                          gives_way};
+    const Claim claim = claim_ids(shard, window.rules, request, clock);
+    if (claim.outcome != Outcome::claimed) [[unlikely]] {
+      wait_or_fail(claim, shard_number, waiting_since_ms);
+      gives_way = false;
+      continue;
+    }
+    if (claim.time_ms >= window.renew_ms && !window.cover(claim.time_ms)) continue;
+    if (window.is_revoked()) continue;
+
+    if (claim.behind_ms > 0) [[unlikely]] {
+      warn_of_rollback(claim);
+    } else {
+      window.tick = OpenTick::of(window.catalog.layout, claim.time_ms);
+    }
+    return {claim.first_id, claim.count};
+  }
+}
+
+// One clock read and one compare-and-swap. kNoId if the call is in any way unusual.
+int64_t issue_quickly(int64_t shard_number, int64_t now_us) {
+  if (XactReadOnly || window.is_stale() || !is_usable(shard_number)) [[unlikely]] {
+    return kNoId;
+  }
+  Shard& shard = window.shared->shards[shard_number];
+  if (window.is_leased) {
+    const int64_t lease_start_ms = shard.lease_start_ms;
+    if (lease_start_ms == 0 || lease_start_ms > window.tick.start_ms) return kNoId;
+  }
+  const int64_t id = claim_in_tick(shard, shard_number, window.rules.grid, window.tick, now_us);
+  return window.is_revoked() ? kNoId : id;
+}
+
+[[gnu::noinline]] int64_t issue_one(FunctionCallInfo fcinfo) {
+  return issue(requested_shard(fcinfo, 0), 1).first_id;
+}
+
+struct Batch {
+  int64_t shard;
+  int64_t unclaimed;
+  Run run;
+  int64_t stride;
+};
+
+[[gnu::noinline]] Batch start_batch(FunctionCallInfo fcinfo) {
+  const int64_t count = PG_GETARG_INT64(0);
+  if (count < 0 || count > kMaxBatch) {
+    fail({ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE,
+          psprintf("batch count %s is out of range", show_number(count)),
+          psprintf("Ask for 0 to %s IDs at a time.", show_number(kMaxBatch))});
+  }
+  const int64_t shard = requested_shard(fcinfo, 1);
+  if (const auto problem = shard_problem(shard, window.shard_count)) fail(*problem);
+  return {shard, count, {}, 0};
+}
+
+[[gnu::noinline]] void refill(Batch& batch) {
+  prepare();
+  batch.run = issue(batch.shard, std::min(batch.unclaimed, kMaxClaim));
+  batch.unclaimed -= batch.run.count;
+  batch.stride = int64_t{1} << window.catalog.layout.sequence_shift();
+}
+
+}  // namespace
+
+SQL_FUNCTION(snowflake_nextval) {
+  const int64_t now_us = SystemClock::wall_us();
+  const int64_t id = issue_quickly(PG_NARGS() > 0 ? PG_GETARG_INT64(0) : default_shard(), now_us);
+  last_id = id != kNoId ? id : issue_one(fcinfo);
+  PG_RETURN_INT64(last_id);
+}
+
+SQL_FUNCTION(snowflake_nextval_batch) {
+  if (SRF_IS_FIRSTCALL()) {
+    const Batch started = start_batch(fcinfo);
+    FuncCallContext* call = SRF_FIRSTCALL_INIT();
+    call->user_fctx = MemoryContextAlloc(call->multi_call_memory_ctx, sizeof(Batch));
+    *static_cast<Batch*>(call->user_fctx) = started;
+  }
+  FuncCallContext* call = SRF_PERCALL_SETUP();
+  Batch& batch = *static_cast<Batch*>(call->user_fctx);
+  if (batch.run.count == 0) {
+    if (batch.unclaimed == 0) SRF_RETURN_DONE(call);
+    refill(batch);
+  }
+  last_id = batch.run.first_id;
+  if (--batch.run.count > 0) batch.run.first_id += batch.stride;
+  SRF_RETURN_NEXT(call, Int64GetDatum(last_id));
+}
+
+SQL_FUNCTION(snowflake_lastval) {
+  if (last_id == kNoId) {
+    fail({ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, "this connection has not made an ID yet",
+          "Call snowflake_nextval() first, or use INSERT ... RETURNING."});
+  }
+  PG_RETURN_INT64(last_id);
+}
+
+}  // namespace snowflake

@@ -1,0 +1,15 @@
+#include "pg/lease/worker.h"
+#include "pg/support/settings.h"
+
+#include "pg/support/server.h"
+
+extern "C" {
+PG_MODULE_MAGIC;
+
+PGDLLEXPORT void _PG_init() {  // NOLINT(bugprone-reserved-identifier): the server's name
+  snowflake::define_settings();
+  if (snowflake::settings.is_preloaded && snowflake::uses_leases()) {
+    snowflake::register_lease_worker();
+  }
+}
+}
