@@ -1,27 +1,50 @@
+# The sources, which in a VPATH build (make -f path/to/Makefile) are not in the current folder.
+top := $(dir $(firstword $(MAKEFILE_LIST)))
+sources = $(sort $(patsubst $(top)%,%,$(wildcard $(addprefix $(top),$1))))
+
 EXTENSION = snowflake
-VERSION = $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(EXTENSION).control)
-DATA = $(wildcard src/sql/released/$(EXTENSION)--*.sql)
+EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(top)$(EXTENSION).control)
+UPDATE = 1.0--$(EXTVERSION)
+DATA = $(call sources,src/sql/released/*.sql)
+DATA_built = $(EXTENSION)--$(EXTVERSION).sql $(EXTENSION)--$(UPDATE).sql
 
 MODULE_big = $(EXTENSION)
-OBJS = $(patsubst %.cpp,%.o,$(wildcard src/core/*.cpp src/pg/*/*.cpp))
+OBJS = $(patsubst %.cpp,%.o,$(call sources,src/core/*.cpp src/pg/*/*.cpp))
+EXTRA_CLEAN = $(OBJS:.o=.d) tmp_check
 
-REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))
+REGRESS = $(basename $(notdir $(call sources,sql/*.sql)))
 REGRESS_OPTS = --load-extension=$(EXTENSION)
+PROVE_TESTS = test/t/*.pl
+export SOURCE_DIR = $(abspath $(top))
 
 # The server's headers count as system headers, so that warnings are about our code alone.
-PG_CPPFLAGS = -Isrc -isystem $(includedir_server) -I$(includedir)
+PG_CPPFLAGS = -I$(top)src -isystem $(includedir_server) -I$(includedir)
 PG_CXXFLAGS = -std=c++20 -fno-exceptions -fno-rtti -Wall -Wextra -Wno-register $(if $(WERROR),-Werror)
 SHLIB_LINK = -L$(libdir) -lpq -lstdc++
 
 # The bitcode step ignores PG_CXXFLAGS, and so cannot compile C++20.
 override with_llvm = no
-override autodepend = yes
 
 PG_CONFIG ?= pg_config
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
+include $(top)src/sql/scripts.mk
+-include $(top)src/etcd/module.mk
+
+# PGXS's own rule makes no folders, and mixes up the dependencies of two files with one name.
+%.o: %.cpp
+	@$(MKDIR_P) $(@D)
+	$(CXX) $(CXXFLAGS) $(CPPFLAGS) -MMD -MP -c -o $@ $<
+-include $(OBJS:.o=.d)
+
+.DELETE_ON_ERROR:
+.PHONY: prove_installcheck dist
+
+prove_installcheck: PG_PROVE_FLAGS += -I test/lib
+prove_installcheck:
+	$(prove_installcheck)
 
 # The archive for PGXN, of what is committed.
-.PHONY: dist
 dist:
-	git archive --format=zip --prefix=$(EXTENSION)-$(VERSION).0/ -o $(EXTENSION)-$(VERSION).0.zip HEAD
+	git -C $(top) archive --format=zip --prefix=$(EXTENSION)-$(EXTVERSION).0/ HEAD \
+		>$(EXTENSION)-$(EXTVERSION).0.zip

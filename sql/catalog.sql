@@ -1,4 +1,4 @@
-\i test/prelude.sql
+\set prelude `echo "${SOURCE_DIR:-.}"`/test/prelude.sql \i :prelude
 
 -- The SQL surface. A line here may be added, but never changed or taken away.
 SELECT p.oid::regprocedure AS function, provolatile AS volatility, proparallel AS parallel,

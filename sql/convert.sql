@@ -1,4 +1,4 @@
-\i test/prelude.sql
+\set prelude `echo "${SOURCE_DIR:-.}"`/test/prelude.sql \i :prelude
 SET snowflake.shard_id = 5;
 SET client_min_messages = warning;
 CREATE ROLE regress_owner;

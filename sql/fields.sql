@@ -1,4 +1,4 @@
-\i test/prelude.sql
+\set prelude `echo "${SOURCE_DIR:-.}"`/test/prelude.sql \i :prelude
 
 SELECT d.*, snowflake_compose(created_at, shard, sequence, layout) = id AS composes,
        (snowflake_timestamp(id, layout), snowflake_shard(id, layout),

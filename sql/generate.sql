@@ -1,4 +1,4 @@
-\i test/prelude.sql
+\set prelude `echo "${SOURCE_DIR:-.}"`/test/prelude.sql \i :prelude
 
 -- The shard id
 SET snowflake.shard_id = '';

@@ -1,4 +1,4 @@
-\i test/prelude.sql
+\set prelude `echo "${SOURCE_DIR:-.}"`/test/prelude.sql \i :prelude
 
 TABLE snowflake_layouts;
 SELECT * FROM snowflake_layout_info('time=32 shard=7 sequence=24 tick=1s epoch=1970-01-02');

@@ -1,4 +1,4 @@
-\i test/prelude.sql
+\set prelude `echo "${SOURCE_DIR:-.}"`/test/prelude.sql \i :prelude
 
 -- Every shard lands in partition shard % modulus, whatever the modulus
 CREATE TABLE routed (id bigint PRIMARY KEY) PARTITION BY HASH (id snowflake_shard_ops);

@@ -1,4 +1,4 @@
-\i test/prelude.sql
+\set prelude `echo "${SOURCE_DIR:-.}"`/test/prelude.sql \i :prelude
 
 SELECT id, snowflake_to_base32(id) AS base32, snowflake_to_base62(id) AS base62,
        snowflake_to_uuid(id) AS uuid

@@ -1,0 +1,124 @@
+-- snowflake_check(). It is scraped every few seconds, so its cost must be linear in the schema.
+
+CREATE FUNCTION @extschema@.snowflake_check_server()
+    RETURNS TABLE (name text, status text, detail text)
+    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE ROWS 4;
+COMMENT ON FUNCTION @extschema@.snowflake_check_server() IS 'internal: part of snowflake_check';
+
+CREATE FUNCTION @extschema@.snowflake_type_limit(type_id oid, type_modifier integer) RETURNS numeric
+    LANGUAGE sql STABLE STRICT PARALLEL SAFE
+BEGIN ATOMIC
+    WITH RECURSIVE base(id, modifier) AS (
+        VALUES (type_id, type_modifier)
+        UNION ALL
+        SELECT t.typbasetype, t.typtypmod FROM base JOIN pg_type t ON t.oid = id AND typtype = 'd')
+    SELECT min(CASE
+        WHEN id = 'smallint'::regtype THEN 32767
+        WHEN id = 'integer'::regtype THEN 2147483647
+        WHEN id = 'real'::regtype THEN 2.0 ^ 24
+        WHEN id = 'double precision'::regtype THEN 2.0 ^ 53
+        WHEN modifier < 0 THEN NULL
+        WHEN id = 'numeric'::regtype THEN 10.0 ^ (((modifier - 4) >> 16) - ((modifier - 4) & 1023)) - 1
+        WHEN id IN ('varchar'::regtype, 'bpchar'::regtype) THEN 10.0 ^ least(modifier - 4, 19) - 1
+    END) FROM base;
+END;
+COMMENT ON FUNCTION @extschema@.snowflake_type_limit(oid, integer)
+    IS 'internal: the largest ID that a narrow type holds exactly, or else null';
+
+-- The column defaults and domains that call the generator, and pass the ID to no other function.
+CREATE FUNCTION @extschema@.snowflake_check_defaults() RETURNS TABLE (catalog oid, object oid)
+    LANGUAGE sql STABLE PARALLEL SAFE
+BEGIN ATOMIC
+    SELECT d.classid, d.objid
+    FROM pg_depend d
+    WHERE d.refclassid = 'pg_proc'::regclass
+      AND d.classid IN ('pg_attrdef'::regclass, 'pg_type'::regclass)
+    GROUP BY 1, 2
+    HAVING bool_and(d.refobjid IN ('@extschema@.snowflake_nextval()'::regprocedure,
+                                   '@extschema@.snowflake_nextval(bigint)'::regprocedure));
+END;
+COMMENT ON FUNCTION @extschema@.snowflake_check_defaults() IS 'internal: part of snowflake_check';
+
+-- The columns that take IDs: from a default, through foreign keys to any depth, and through
+-- inheritance both ways. Each is visited once. OFFSET 0 and the settings keep every step an index
+-- look-up, whatever the catalog's statistics say.
+CREATE FUNCTION @extschema@.snowflake_check_columns()
+    RETURNS TABLE (table_id oid, column_name name, type_id oid, type_modifier integer)
+    LANGUAGE sql STABLE PARALLEL SAFE SET enable_seqscan = off SET jit = off
+BEGIN ATOMIC
+    WITH RECURSIVE defaults AS (
+        SELECT catalog, object FROM @extschema@.snowflake_check_defaults()
+    ), keys(table_id, number) AS (
+        SELECT key.adrelid, key.adnum
+        FROM defaults, LATERAL (
+            SELECT adrelid, adnum FROM pg_attrdef
+            WHERE catalog = 'pg_attrdef'::regclass AND oid = object
+            UNION ALL
+            SELECT objid, objsubid::smallint FROM pg_depend
+            WHERE catalog = 'pg_type'::regclass AND (refclassid, refobjid) = (catalog, object)
+              AND classid = 'pg_class'::regclass
+              AND (SELECT relkind IN ('r', 'p', 'f') FROM pg_class WHERE oid = objid)
+              AND (SELECT NOT atthasdef FROM pg_attribute
+                   WHERE (attrelid, attnum) = (objid, objsubid::smallint))
+            OFFSET 0) key
+    ), linked(table_id, number, column_name, type_id, type_modifier) AS (
+        SELECT a.attrelid, a.attnum, a.attname, a.atttypid, a.atttypmod
+        FROM keys, LATERAL (
+            SELECT attrelid, attnum, attname, atttypid, atttypmod FROM pg_attribute
+            WHERE (attrelid, attnum) = (table_id, number) OFFSET 0) a
+        UNION
+        SELECT next.attrelid, next.attnum, next.attname, next.atttypid, next.atttypmod
+        FROM linked, LATERAL (
+            -- pg_constraint has no index on the table that is referenced, but pg_depend does.
+            SELECT a.attrelid, a.attnum, a.attname, a.atttypid, a.atttypmod
+            FROM pg_depend d, LATERAL (
+                SELECT conrelid, conkey[array_position(confkey, number)] AS referencing
+                FROM pg_constraint WHERE oid = d.objid AND confrelid = table_id OFFSET 0) c,
+            LATERAL (
+                SELECT attrelid, attnum, attname, atttypid, atttypmod FROM pg_attribute
+                WHERE (attrelid, attnum) = (conrelid, referencing) OFFSET 0) a
+            WHERE (d.refclassid, d.refobjid, d.refobjsubid)
+                  = ('pg_class'::regclass::oid, table_id, number::integer)
+              AND d.classid::bigint = 'pg_constraint'::regclass::bigint -- not by its index
+            UNION ALL
+            SELECT a.attrelid, a.attnum, a.attname, a.atttypid, a.atttypmod
+            FROM (SELECT inhrelid FROM pg_inherits WHERE inhparent = table_id
+                  UNION ALL
+                  SELECT inhparent FROM pg_inherits WHERE inhrelid = table_id) kin(id),
+            LATERAL (
+                SELECT attrelid, attnum, attname, atttypid, atttypmod FROM pg_attribute
+                WHERE (attrelid, attname) = (kin.id, column_name) OFFSET 0) a
+            OFFSET 0) next)
+    SELECT table_id, column_name, type_id, type_modifier FROM linked;
+END;
+COMMENT ON FUNCTION @extschema@.snowflake_check_columns() IS 'internal: part of snowflake_check';
+
+CREATE FUNCTION @extschema@.snowflake_check() RETURNS TABLE (name text, status text, detail text)
+    LANGUAGE sql VOLATILE PARALLEL UNSAFE ROWS 6 SET search_path = pg_catalog, pg_temp SET jit = off
+BEGIN ATOMIC
+    SELECT name, status, detail FROM @extschema@.snowflake_check_server()
+    UNION ALL
+    SELECT 'columns', CASE count(*) WHEN 0 THEN 'ok' ELSE 'error' END,
+           coalesce('too narrow for an ID: ' || string_agg(label, ', ' ORDER BY label),
+                    'no column that takes IDs is too narrow')
+    FROM (SELECT type_id, type_modifier, array_agg(table_id) AS tables,
+                 array_agg(column_name) AS columns
+          FROM @extschema@.snowflake_check_columns() GROUP BY 1, 2 OFFSET 0) by_type,
+         unnest(tables, columns) narrow(table_id, column_name),
+         format('%s.%I (%s)', table_id::regclass, column_name,
+                format_type(type_id, type_modifier)) label
+    WHERE @extschema@.snowflake_type_limit(type_id, type_modifier)
+          < @extschema@.snowflake_first_id('infinity'::timestamptz)
+    UNION ALL
+    SELECT 'routing', CASE count(*) WHEN 0 THEN 'ok' ELSE 'error' END,
+           coalesce('snowflake_shard_ops needs shard=13 sequence=10 lowest=sequence, and so does '
+                    'not route by shard in: '
+                    || string_agg(partrelid::regclass::text, ', ' ORDER BY partrelid),
+                    'no table uses snowflake_shard_ops with a layout that it does not fit')
+    FROM pg_partitioned_table
+    WHERE EXISTS (SELECT FROM pg_opclass c
+                  WHERE c.oid = ANY (partclass) AND c.opcname = 'snowflake_shard_ops')
+      AND @extschema@.snowflake_current_layout()::text NOT LIKE '% shard=13 sequence=10 %=sequence';
+END;
+COMMENT ON FUNCTION @extschema@.snowflake_check()
+    IS 'whether this server and database are fit to make IDs';
