@@ -2,7 +2,6 @@
 #pragma once
 
 #include "pg/generator/refusals.h"
-
 #include "pg/support/catalog.h"
 #include "pg/support/values.h"
 

@@ -17,8 +17,8 @@ struct IdRange {
 // Both ends are inclusive, because one past the last ID may not fit a bigint.
 IdRange range_args(FunctionCallInfo fcinfo) {
   const Layout& layout = layout_or_current(fcinfo, 2);
-  const auto first = layout.first_id(ceil_ms(PG_GETARG_TIMESTAMPTZ(0)));
-  const auto stop = layout.first_id(ceil_ms(PG_GETARG_TIMESTAMPTZ(1)));
+  const auto first = layout.first_id(round_up_ms(PG_GETARG_TIMESTAMPTZ(0)));
+  const auto stop = layout.first_id(round_up_ms(PG_GETARG_TIMESTAMPTZ(1)));
   if (!first) return {0, -1};
   return {*first, stop ? *stop - 1 : layout.last_id()};
 }
@@ -45,7 +45,7 @@ SQL_FUNCTION(snowflake_sequence) {
 SQL_FUNCTION(snowflake_compose) {
   const Layout& layout = layout_or_current(fcinfo, 3);
   const TimestampTz time = PG_GETARG_TIMESTAMPTZ(0);
-  const Fields fields{floor_ms(time), PG_GETARG_INT64(1), PG_GETARG_INT64(2)};
+  const Fields fields{round_down_ms(time), PG_GETARG_INT64(1), PG_GETARG_INT64(2)};
   if (fields.time_ms < layout.epoch_ms || fields.time_ms >= layout.end_ms()) {
     fail({ERRCODE_DATETIME_VALUE_OUT_OF_RANGE,
           psprintf("time %s is outside the layout", timestamptz_to_str(time)),
@@ -65,7 +65,8 @@ SQL_FUNCTION(snowflake_compose) {
 
 SQL_FUNCTION(snowflake_first_id) {
   const Layout& layout = layout_or_current(fcinfo, 1);
-  PG_RETURN_INT64(layout.first_id(ceil_ms(PG_GETARG_TIMESTAMPTZ(0))).value_or(layout.last_id()));
+  PG_RETURN_INT64(
+      layout.first_id(round_up_ms(PG_GETARG_TIMESTAMPTZ(0))).value_or(layout.last_id()));
 }
 
 SQL_FUNCTION(snowflake_range_first) { PG_RETURN_INT64(range_args(fcinfo).first); }

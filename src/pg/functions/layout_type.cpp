@@ -3,8 +3,8 @@
 #include "core/layout_text.h"
 #include "core/scanner.h"
 
-#include "pg/support/problem.h"
 #include "pg/generator/sequences.h"
+#include "pg/support/problem.h"
 #include "pg/support/values.h"
 
 namespace snowflake {
@@ -139,7 +139,7 @@ SQL_FUNCTION(snowflake_layout_info) {
 }
 
 SQL_FUNCTION(snowflake_presets) {
-  begin_rows(fcinfo);
+  InitMaterializedSRF(fcinfo, 0);
   for (const Preset& preset : kPresets) {
     add_row(fcinfo, {CStringGetTextDatum(show(preset.name)), layout_datum(preset.layout)});
   }

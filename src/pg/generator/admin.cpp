@@ -1,10 +1,9 @@
 // The SQL functions that change a database's layout or horizon.
-#include "pg/support/clock.h"
-#include "pg/support/settings.h"
-
 #include "pg/functions/arguments.h"
 #include "pg/generator/horizon.h"
 #include "pg/generator/sequences.h"
+#include "pg/support/clock.h"
+#include "pg/support/settings.h"
 
 namespace snowflake {
 namespace {

@@ -1,7 +1,7 @@
+#include "pg/generator/durability.h"
+
 #include "pg/support/clock.h"
 #include "pg/support/settings.h"
-
-#include "pg/generator/durability.h"
 
 namespace snowflake {
 namespace {

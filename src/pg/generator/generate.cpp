@@ -1,9 +1,8 @@
 // The SQL functions that make IDs.
-#include "pg/support/clock.h"
-#include "pg/generator/window.h"
-
-#include "pg/lease/state.h"
 #include "pg/generator/refusals.h"
+#include "pg/generator/window.h"
+#include "pg/lease/state.h"
+#include "pg/support/clock.h"
 #include "pg/support/values.h"
 
 namespace snowflake {

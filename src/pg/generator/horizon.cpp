@@ -1,9 +1,9 @@
-#include "pg/support/clock.h"
-#include "pg/support/settings.h"
+#include "pg/generator/horizon.h"
 
 #include "pg/generator/durability.h"
-#include "pg/generator/horizon.h"
 #include "pg/generator/sequences.h"
+#include "pg/support/clock.h"
+#include "pg/support/settings.h"
 #include "pg/support/shared_state.h"
 #include "pg/support/values.h"
 

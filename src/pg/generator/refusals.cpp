@@ -1,7 +1,7 @@
+#include "pg/generator/refusals.h"
+
 #include "pg/support/clock.h"
 #include "pg/support/settings.h"
-
-#include "pg/generator/refusals.h"
 #include "pg/support/shared_state.h"
 #include "pg/support/values.h"
 

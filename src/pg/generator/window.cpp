@@ -1,8 +1,8 @@
-#include "pg/support/clock.h"
+#include "pg/generator/window.h"
 
 #include "pg/generator/durability.h"
 #include "pg/generator/horizon.h"
-#include "pg/generator/window.h"
+#include "pg/support/clock.h"
 
 namespace snowflake {
 namespace {
@@ -33,7 +33,7 @@ void Window::open() {
   rules = {Grid::of(catalog.layout), static_cast<RollbackPolicy>(settings.on_clock_rollback),
            settings.max_clock_wait_ms, max_lead_ms()};
   shard_count = std::min(catalog.layout.shard_count(), kMaxShards);
-  is_leased = uses_leases();
+  is_leased = leases_apply();
   floor_ms = state.horizon.floor_ms;
   covered_ms = 0;
   tick = {};

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "core/generator.h"
-#include "pg/support/settings.h"
 
 #include "pg/support/catalog.h"
+#include "pg/support/settings.h"
 #include "pg/support/shared_state.h"
 
 namespace snowflake {

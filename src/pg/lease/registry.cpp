@@ -2,7 +2,6 @@
 // them.
 #include "pg/support/clock.h"
 #include "pg/support/settings.h"
-
 #include "pg/support/shared_state.h"
 #include "pg/support/values.h"
 

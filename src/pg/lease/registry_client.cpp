@@ -3,9 +3,9 @@
 #include <array>
 
 #include "core/scanner.h"
+
 #include "pg/support/clock.h"
 #include "pg/support/settings.h"
-
 #include "pg/support/values.h"
 
 namespace snowflake {

@@ -1,7 +1,8 @@
+#include "pg/lease/state.h"
+
 #include "pg/support/clock.h"
 #include "pg/support/settings.h"
-
-#include "pg/lease/state.h"
+#include "pg/support/shared_state.h"
 #include "pg/support/values.h"
 
 namespace snowflake {
@@ -52,6 +53,8 @@ Problem not_leased(const LeaseState& lease, int64_t shard) {
 }
 
 }  // namespace
+
+bool leases_apply() { return uses_leases(); }
 
 const LeaseState& copy_lease_state() {
   SharedState& shared = shared_state();

@@ -3,11 +3,12 @@
 #include <unistd.h>
 
 #include "core/scanner.h"
-#include "pg/support/clock.h"
-#include "pg/lease/registry_client.h"
-#include "pg/support/settings.h"
 
+#include "pg/lease/registry_client.h"
 #include "pg/lease/state.h"
+#include "pg/support/clock.h"
+#include "pg/support/settings.h"
+#include "pg/support/shared_state.h"
 #include "pg/support/values.h"
 
 namespace snowflake {

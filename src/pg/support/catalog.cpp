@@ -1,9 +1,10 @@
 // The layout is recorded in the body of a function that is not a member of the extension. Unlike
 // a row in a table, that is part of a schema-only dump and is restored before any data.
+#include "pg/support/catalog.h"
+
 #include "core/layout_text.h"
 #include "core/scanner.h"
 
-#include "pg/support/catalog.h"
 #include "pg/support/problem.h"
 #include "pg/support/values.h"
 

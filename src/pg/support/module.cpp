@@ -1,4 +1,5 @@
 #include "pg/lease/worker.h"
+#include "pg/planner/hooks.h"
 #include "pg/support/settings.h"
 
 #include "pg/support/server.h"
@@ -7,6 +8,7 @@ extern "C" {
 PG_MODULE_MAGIC;
 
 PGDLLEXPORT void _PG_init() {  // NOLINT(bugprone-reserved-identifier): the server's name
+  snowflake::install_planner_hooks();
   snowflake::define_settings();
   if (snowflake::settings.is_preloaded && snowflake::uses_leases()) {
     snowflake::register_lease_worker();

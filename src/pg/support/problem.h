@@ -16,11 +16,30 @@ struct Problem {
   const char* detail = nullptr;
 };
 
-[[noreturn, gnu::cold]] inline void fail(const Problem& problem) {
-  ereport(ERROR, errcode(problem.sqlstate), errmsg_internal("%s", problem.message),
-          problem.detail != nullptr ? errdetail_internal("%s", problem.detail) : 0,
-          errhint("%s", problem.hint));
+// The defaults are the caller's place, which becomes the error's LOCATION.
+[[noreturn, gnu::cold]] inline void fail(const Problem& problem,
+                                         const char* file = __builtin_FILE(),
+                                         int line = __builtin_LINE(),
+                                         const char* function = __builtin_FUNCTION()) {
+  errstart(ERROR, TEXTDOMAIN);
+  errcode(problem.sqlstate);
+  errmsg_internal("%s", problem.message);
+  if (problem.detail != nullptr) errdetail_internal("%s", problem.detail);
+  errhint("%s", problem.hint);
+  errfinish(file, line, function);
   pg_unreachable();
+}
+
+// A row of snowflake_check(). The status is "ok", "warning" or "error".
+struct Finding {
+  const char* status;
+  const char* detail;
+};
+
+inline Finding report(const char* status, const Problem& problem) {
+  return {status, problem.detail == nullptr
+                      ? psprintf("%s. %s", problem.message, problem.hint)
+                      : psprintf("%s. %s %s", problem.message, problem.detail, problem.hint)};
 }
 
 }  // namespace snowflake

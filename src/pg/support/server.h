@@ -1,6 +1,21 @@
-// The server's headers, and every difference between its versions. Include it last: it
-// redefines names that the standard headers use.
+// The server's headers, and every difference between its versions. They redefine names that the
+// standard headers use, such as snprintf, so they come last: a standard header that is first read
+// after this one does not compile. Those that our own headers use are read here.
 #pragma once
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <bitset>
+#include <charconv>
+#include <concepts>
+#include <cstdint>
+#include <cstdlib>
+#include <ctime>
+#include <initializer_list>
+#include <optional>
+#include <span>
+#include <string_view>
 
 extern "C" {
 #include "postgres.h"
@@ -47,12 +62,33 @@ extern "C" {
 #include "utils/uuid.h"
 }
 
+// Every header of libstdc++ expands this macro.
+#ifdef __GLIBCXX__
+#undef _GLIBCXX_BEGIN_NAMESPACE_VERSION
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+#define _GLIBCXX_BEGIN_NAMESPACE_VERSION static_assert(false, "include this before server.h");
+#endif
+
 #if PG_VERSION_NUM < 140000
 #error "snowflake needs PostgreSQL 14 or later"
 #endif
 
 #if PG_VERSION_NUM < 150000
 #define MarkGUCPrefixReserved EmitWarningsOnPlaceholders
+
+inline void InitMaterializedSRF(FunctionCallInfo fcinfo, bits32 /*flags*/) {
+  auto* result = reinterpret_cast<ReturnSetInfo*>(fcinfo->resultinfo);
+  if (result == nullptr || (result->allowedModes & SFRM_Materialize) == 0) {
+    elog(ERROR, "set-valued function called in context that cannot accept a set");
+  }
+  MemoryContext caller = MemoryContextSwitchTo(result->econtext->ecxt_per_query_memory);
+  if (get_call_result_type(fcinfo, nullptr, &result->setDesc) != TYPEFUNC_COMPOSITE) {
+    elog(ERROR, "return type must be a row type");
+  }
+  result->returnMode = SFRM_Materialize;
+  result->setResult = tuplestore_begin_heap(true, false, work_mem);
+  MemoryContextSwitchTo(caller);
+}
 #endif
 
 #if PG_VERSION_NUM < 170000

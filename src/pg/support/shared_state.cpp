@@ -1,7 +1,7 @@
-#include "pg/support/clock.h"
-
-#include "pg/support/problem.h"
 #include "pg/support/shared_state.h"
+
+#include "pg/support/clock.h"
+#include "pg/support/problem.h"
 #include "pg/support/values.h"
 
 namespace snowflake {
@@ -23,7 +23,7 @@ dsm_segment* create_state() {
   void* memory = memset(dsm_segment_address(segment), 0, sizeof(SharedState));
   auto* state = static_cast<SharedState*>(memory);
   LWLockInitialize(&state->lock, LWLockNewTrancheId());
-  state->clock_guard.start(SystemClock::reading(), floor_ms(PgStartTime));
+  state->clock_guard.start(SystemClock::reading(), round_down_ms(PgStartTime));
   dsm_pin_segment(segment);
   return segment;
 }

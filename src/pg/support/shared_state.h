@@ -5,8 +5,9 @@
 #include <atomic>
 
 #include "core/generator.h"
-#include "core/lease.h"
 #include "core/shard_list.h"
+
+#include "pg/lease/state.h"
 
 #include "pg/support/server.h"
 
@@ -18,29 +19,6 @@ struct HorizonEntry {
   Horizon horizon;
   XLogRecPtr lsn;  // where the write of horizon.written_ms ends
   int64_t used_at_us;
-};
-
-// Shards that the registry refused us, and who has them.
-struct Refusal {
-  int64_t first_shard;
-  int64_t last_shard;
-  std::array<char, 160> holder;
-};
-
-struct LeaseState {
-  // Only the worker uses these two.
-  pg_uuid_t holder_id;
-  int64_t last_request;
-
-  Tenure tenure;
-  bool is_reachable;
-  int64_t clock_offset_ms;  // ours less the registry's
-  size_t refusal_count;
-  std::array<Refusal, 64> refusals;
-
-  std::atomic<int64_t> auto_shard_plus_one;
-  // Monotonic. Until then, or while it is 0, a caller waits for a lease instead of failing.
-  std::atomic<int64_t> patient_until_ms;
 };
 
 struct SharedState {

@@ -1,8 +1,8 @@
+#include "pg/support/values.h"
+
 #include <array>
 
 #include "core/layout_text.h"
-
-#include "pg/support/values.h"
 
 namespace snowflake {
 namespace {
@@ -66,18 +66,6 @@ char* show_layout(const Layout& layout) { return pstrdup(format_layout(layout).d
 
 Datum make_row(FunctionCallInfo fcinfo, Columns columns) {
   return HeapTupleGetDatum(form_tuple(row_type(fcinfo), columns));
-}
-
-void begin_rows(FunctionCallInfo fcinfo) {
-  auto* result = reinterpret_cast<ReturnSetInfo*>(fcinfo->resultinfo);
-  if (result == nullptr || (result->allowedModes & SFRM_Materialize) == 0) {
-    elog(ERROR, "set-valued function called in context that cannot accept a set");
-  }
-  MemoryContext caller = MemoryContextSwitchTo(result->econtext->ecxt_per_query_memory);
-  result->returnMode = SFRM_Materialize;
-  result->setDesc = CreateTupleDescCopy(row_type(fcinfo));
-  result->setResult = tuplestore_begin_heap(true, false, work_mem);
-  MemoryContextSwitchTo(caller);
 }
 
 void add_row(FunctionCallInfo fcinfo, Columns columns) {

@@ -18,10 +18,12 @@ inline constexpr int64_t kPostgresEpochMs =
 inline TimestampTz to_timestamp(int64_t time_ms) { return (time_ms - kPostgresEpochMs) * 1000; }
 
 // The infinities come out beyond the ends of every layout.
-inline int64_t floor_ms(TimestampTz time) {
+inline int64_t round_down_ms(TimestampTz time) {
   return time / 1000 - (time % 1000 < 0 ? 1 : 0) + kPostgresEpochMs;
 }
-inline int64_t ceil_ms(TimestampTz time) { return floor_ms(time) + (time % 1000 != 0 ? 1 : 0); }
+inline int64_t round_up_ms(TimestampTz time) {
+  return round_down_ms(time) + (time % 1000 != 0 ? 1 : 0);
+}
 
 inline std::string_view text_arg(FunctionCallInfo fcinfo, int n) {
   const text* value = PG_GETARG_TEXT_PP(n);
@@ -45,7 +47,6 @@ char* show_layout(const Layout& layout);
 // Rows of the type that the called function declares. An empty column is NULL.
 using Columns = std::initializer_list<std::optional<Datum>>;
 Datum make_row(FunctionCallInfo fcinfo, Columns columns);
-void begin_rows(FunctionCallInfo fcinfo);
-void add_row(FunctionCallInfo fcinfo, Columns columns);
+void add_row(FunctionCallInfo fcinfo, Columns columns);  // after InitMaterializedSRF
 
 }  // namespace snowflake

@@ -1,28 +1,16 @@
-// The statistics, and the part of snowflake_check() that SQL cannot see.
-#include "pg/support/clock.h"
-#include "pg/generator/window.h"
-
+// The part of snowflake_check() that SQL cannot see.
 #include "pg/generator/horizon.h"
-#include "pg/lease/state.h"
 #include "pg/generator/refusals.h"
 #include "pg/generator/sequences.h"
+#include "pg/generator/window.h"
+#include "pg/lease/state.h"
+#include "pg/support/clock.h"
 #include "pg/support/values.h"
 
 namespace snowflake {
 namespace {
 
 constexpr int64_t kYearMs = int64_t{365} * SECS_PER_DAY * 1000;
-
-struct Finding {
-  const char* status;
-  const char* detail;
-};
-
-Finding report(const char* status, const Problem& problem) {
-  return {status, problem.detail == nullptr
-                      ? psprintf("%s. %s", problem.message, problem.hint)
-                      : psprintf("%s. %s %s", problem.message, problem.detail, problem.hint)};
-}
 
 // A server with a list of shards may well name one in every call.
 bool names_its_shards() { return settings.shard == kShardUnset && !settings.owned_shards.all(); }
@@ -79,49 +67,6 @@ Finding check_layout(const Catalog& locked) {
           psprintf("\"%s\" ends at %s", show_layout(grid.layout), show_time(grid.end_ms))};
 }
 
-Finding check_lease(const Catalog& locked) {
-  if (!uses_leases()) return {"ok", "leases are off"};
-  if (!settings.is_preloaded) return report("error", lease_problem(kShardAuto, 0));
-  if (RecoveryInProgress()) return {"ok", "a standby holds no lease until it is promoted"};
-
-  const LeaseState& lease = copy_lease_state();
-  int64_t held = 0;
-  int64_t losses = 0;
-  int64_t a_held_shard = 0;
-  const int64_t now_ms = SystemClock::wall_ms();
-  int64_t next_ms = std::max(now_ms, read_horizon(locked).latest_ms() - kHorizonStepMs);
-  for (int64_t number = 0; number < kMaxShards; ++number) {
-    const Shard& shard = shared_state().shards[number];
-    losses += shard.lease_losses;
-    if (shard.lease_start_ms == 0) continue;
-    ++held;
-    a_held_shard = number;
-    next_ms = std::max<int64_t>(next_ms, shard.lease_start_ms);
-  }
-  const char* summary =
-      psprintf("shards leased: %s; leases lost: %s", show_number(held), show_number(losses));
-
-  std::optional<Problem> problem;
-  if (lease.refusal_count > 0) {
-    problem = lease_problem(lease.refusals[0].first_shard, 0);
-  } else if (held == 0) {
-    problem = lease_problem(settings.shard >= 0 ? settings.shard : kShardAuto, 0);
-  } else if (next_ms >= lease.tenure.end_ms()) {
-    problem = lease_problem(a_held_shard, next_ms);
-  }
-  if (problem) return {"error", psprintf("%s; %s", summary, report("", *problem).detail)};
-
-  const int64_t left_ms = lease.tenure.end_ms() - now_ms;
-  const char* doubt = "";
-  if (!lease.is_reachable) {
-    doubt = "; the registry is unreachable";
-  } else if (left_ms < settings.lease_period_ms - kRenewalIntervalMs) {
-    doubt = "; the registry's lease_period is shorter than ours, or its clock is behind ours";
-  }
-  return {doubt[0] == '\0' && losses == 0 ? "ok" : "warning",
-          psprintf("%s; good for %s%s", summary, show_duration(left_ms), doubt)};
-}
-
 }  // namespace
 
 SQL_FUNCTION(snowflake_check_server) {
@@ -130,35 +75,11 @@ SQL_FUNCTION(snowflake_check_server) {
     add_row(fcinfo, {CStringGetTextDatum(name), CStringGetTextDatum(finding.status),
                      CStringGetTextDatum(finding.detail)});
   };
-  begin_rows(fcinfo);
+  InitMaterializedSRF(fcinfo, 0);
   add("shard_id", check_shard_id(locked.layout));
   add("clock", check_clock(locked));
   add("layout", check_layout(locked));
-  add("lease", check_lease(locked));
-  PG_RETURN_VOID();
-}
-
-SQL_FUNCTION(snowflake_shard_stats) {
-  const Datum lease_end = TimestampTzGetDatum(to_timestamp(copy_lease_state().tenure.end_ms()));
-  begin_rows(fcinfo);
-  for (int32 number = 0; number < kMaxShards; ++number) {
-    const Shard& shard = shared_state().shards[number];
-    const bool is_leased = shard.lease_start_ms != 0;
-    if (shard.word == 0 && shard.issued() == 0 && shard.clock_rollbacks == 0 &&
-        shard.lease_losses == 0 && !is_leased) {
-      continue;
-    }
-    add_row(
-        fcinfo,
-        {Int32GetDatum(number), Int64GetDatum(shard.issued()), Int64GetDatum(shard.sequence_waits),
-         Int64GetDatum(shard.clock_rollbacks), interval_datum(shard.largest_rollback_ms),
-         is_leased ? std::optional{lease_end} : std::nullopt, Int64GetDatum(shard.lease_losses)});
-  }
-  PG_RETURN_VOID();
-}
-
-SQL_FUNCTION(snowflake_stats_reset) {
-  for (Shard& shard : shared_state().shards) shard.reset_statistics();
+  add("lease", check_lease(read_horizon(locked).latest_ms()));
   PG_RETURN_VOID();
 }
 

@@ -1,0 +1,8 @@
+// What the library adds to the planner when it is loaded.
+#pragma once
+
+namespace snowflake {
+
+inline void install_planner_hooks() {}
+
+}  // namespace snowflake
