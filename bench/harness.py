@@ -62,6 +62,8 @@ class Database:
 
 DEFAULT = Database("standard")
 WIDE = Database("wide")  # a 20-bit sequence, so that the ceiling is out of the way
+LEASED = Database("wide", 5433)
+REGISTRY = Database("registry")
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,10 @@ class Size:
             for key, trial in trials.items():
                 results[key].append(trial())
         return {key: min(values) for key, values in results.items()}
+
+
+def ratio(what: str, value: float, target: str = "") -> list[str]:
+    return [what, f"{value:.2f}x", target]
 
 
 def percentile(values: Sequence[float], fraction: float) -> float:

@@ -3,15 +3,17 @@
 import argparse
 import os
 from datetime import date, timedelta
+from importlib import import_module
 from pathlib import Path
+from pkgutil import iter_modules
 
 import chart
 import contenders
-import targets
-from harness import DEFAULT, WIDE, Size, Table
+import parts
+from harness import DEFAULT, LEASED, REGISTRY, WIDE, Size, Table
 
-PARTS = {"calls": targets.call_costs, "ceiling": targets.ceiling, "scaling": targets.scaling,
-         "flatness": targets.flatness, "leases": targets.leases}
+PARTS = {part.name: import_module(f"parts.{part.name}").measure
+         for part in iter_modules(parts.__path__)}
 
 
 def print_table(table: Table) -> None:
@@ -33,10 +35,10 @@ def main() -> None:
     size = Size(100_000, 1, 1) if options.quick else Size(1_000_000, 21, 5)
 
     wide = f"time=30 shard=13 sequence=20 epoch={date.today() - timedelta(days=2)}"
-    targets.REGISTRY.create()
+    REGISTRY.create()
     DEFAULT.create()
     WIDE.create(wide)
-    targets.LEASED.create(wide)
+    LEASED.create(wide)
     caption = f"PostgreSQL {DEFAULT.sql('SHOW server_version').split()[0]}, {os.cpu_count()} cores"
 
     tables = []

@@ -13,6 +13,19 @@ need_tap() {
   export FAKETIME_LIBRARY
 }
 
+# need_for_tap FILE...: the packages in each one's line "# Needs: ...".
+need_for_tap() {
+  local packages
+  read -ra packages <<<"$(cd "$root/test/t" && sed -n 's/^# Needs: //p' "$@" | xargs)"
+  need "${packages[@]}"
+}
+
+# regress [TEST...]: against the server that is running.
+regress() {
+  unprivileged make -s -C "$source_copy" installcheck "${make_flags[0]}" \
+    EXTRA_REGRESS_OPTS="--outputdir=$work" ${1:+REGRESS="$*"}
+}
+
 # build_tests TARGET...: of test/Makefile, into $sandbox/build.
 build_tests() {
   quietly make -C "$source_copy/test" -j"$(getconf _NPROCESSORS_ONLN)" BUILD="$sandbox/build" \

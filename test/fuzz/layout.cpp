@@ -1,4 +1,5 @@
 #include "core/layout_text.h"
+
 #include "target.h"
 
 void check(std::string_view input) {

@@ -1,4 +1,5 @@
 # Real clients: psycopg with SQLAlchemy, and PgBouncer.
+# Needs: pgbouncer python3-psycopg2 python3-sqlalchemy
 use strict;
 use warnings;
 use Server;

@@ -1,4 +1,5 @@
 #include "core/layout_text.h"
+
 #include "support.h"
 
 namespace snowflake::testing {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/generator.h"
+
 #include "simulated_registry.h"
 #include "support.h"
 

@@ -1,6 +1,7 @@
 #include <thread>
 
 #include "core/generator.h"
+
 #include "support.h"
 
 namespace snowflake::testing {

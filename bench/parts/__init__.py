@@ -1,0 +1,1 @@
+"""Each part has measure(size), which gives rows of: what, result, target."""

@@ -1,0 +1,39 @@
+"""What a call costs."""
+
+from functools import partial
+from statistics import median
+
+from harness import DEFAULT, WIDE, Size, Table, calls, progress, quote, ratio
+
+
+def measure(size: Size) -> Table:
+    WIDE.sql(f"CREATE TABLE ids AS SELECT snowflake_nextval_batch({size.rows}) id", "VACUUM ids")
+    queries = {
+        "ours": calls("snowflake_nextval()", size.rows),
+        "clock": calls("clock_timestamp()", size.rows),
+        "plain": calls("nextval('plain')", size.rows),
+        "cached": calls("nextval('cached')", size.rows),
+        "batch": f"SELECT count(id) FROM (SELECT snowflake_nextval_batch({size.rows}) id) g",
+        "series": f"SELECT count(id) FROM (SELECT generate_series(1, {size.rows}::bigint) id) g",
+        "decode": "SELECT count(snowflake_timestamp(id)) FROM ids",
+        "scan": "SELECT count(id) FROM ids"}
+    trials = {name: partial(WIDE.seconds, query) for name, query in queries.items()}
+    trials["spread"] = partial(DEFAULT.seconds, calls("snowflake_nextval(n & 63)", size.rows))
+    t = size.in_turn("calls", trials)
+
+    progress("first calls after an idle second")
+    idle = [median(float(DEFAULT.sql(f"SELECT {call}", "SELECT pg_sleep(1.1)",
+                                     f"SELECT seconds({quote('SELECT ' + call)})"))
+                   for _ in range(size.few_rounds)) * 1000
+            for call in ("snowflake_nextval()", "nextval('plain')")]
+    return [
+        ratio("Call / `clock_timestamp()`", t["ours"] / t["clock"], "at most 1.15"),
+        ratio("Call / `nextval`", t["ours"] / t["plain"], "at most 0.28"),
+        ratio("Call / `nextval` with CACHE 1000", t["ours"] / t["cached"], "at most 0.6"),
+        ratio("`clock_timestamp()` itself / `nextval` with CACHE 1000", t["clock"] / t["cached"]),
+        ratio("Batch / `generate_series`", t["batch"] / t["series"], "at most 1.15"),
+        ratio("Rate over 64 shards, default layout / `nextval`'s", t["plain"] / t["spread"],
+              "at least 3"),
+        ratio("Scan with `snowflake_timestamp` / bare scan", t["decode"] / t["scan"],
+              "at most 1.3"),
+        ["First call after an idle second (`nextval`'s)", f"{idle[0]:.2f} ms ({idle[1]:.2f})", ""]]
