@@ -37,17 +37,19 @@ struct Word {
   }
 };
 
-// One cache line. All zeroes is a shard that was never used.
-struct alignas(64) Shard {
-  std::atomic<uint64_t> word;
-  std::atomic<int64_t> lease_start_ms;  // 0 if not leased
-  std::atomic<int64_t> borrowed_at_ms;  // monotonic: when `continue` last took a tick
-  std::atomic<int64_t> issued_before;   // changes once a tick; the word counts the rest
-  std::atomic<int64_t> sequence_waits;
-  std::atomic<int64_t> clock_rollbacks;
-  std::atomic<int64_t> largest_rollback_ms;
-  std::atomic<int32_t> lease_losses;
-  std::atomic<bool> is_behind;  // so that a rollback counts once, however many calls see it
+// One cache line. All zeroes is a shard that was never used. The simulation brings an Atomic of
+// its own, to switch between callers at each read and write.
+template <template <typename> typename Atomic>
+struct alignas(64) BasicShard {
+  Atomic<uint64_t> word;
+  Atomic<int64_t> lease_start_ms;  // 0 if not leased
+  Atomic<int64_t> borrowed_at_ms;  // monotonic: when `continue` last took a tick
+  Atomic<int64_t> issued_before;   // changes once a tick; the word counts the rest
+  Atomic<int64_t> sequence_waits;
+  Atomic<int64_t> clock_rollbacks;
+  Atomic<int64_t> largest_rollback_ms;
+  Atomic<int32_t> lease_losses;
+  Atomic<bool> is_behind;  // so that a rollback counts once, however many calls see it
 
   // Takes `count` sequences from `from` on, if the word is still `seen`. If not, updates `seen`.
   bool advance(Word& seen, Word from, int64_t count) noexcept {
@@ -69,6 +71,7 @@ struct alignas(64) Shard {
   // Gives up the promise that the word only grows. Floors must take its place first.
   void forget() noexcept { issued_before += Word{word.exchange(0)}.next_sequence(); }
 };
+using Shard = BasicShard<std::atomic>;
 static_assert(sizeof(Shard) == 64 && std::atomic<int64_t>::is_always_lock_free);
 
 enum class RollbackPolicy { keep_going, wait, refuse };
@@ -118,6 +121,8 @@ enum class Outcome {
   clock_behind,
   clock_jumped,
   past_lease,
+  not_leased,
+  try_again,  // nothing is wrong, but what the claim went by has changed
 };
 
 struct Claim {
@@ -162,7 +167,7 @@ inline int64_t rollback_ms(Word word, const Rules& rules, int64_t now_ms,
 
 // Applies the policy; `claimed` means go ahead.
 template <Clock C>
-Claim meet_rollback(Shard& shard, const Rules& rules, Claim claim, bool needs_new_tick,
+Claim meet_rollback(auto& shard, const Rules& rules, Claim claim, bool needs_new_tick,
                     C& clock) noexcept {
   if (!shard.is_behind.exchange(true)) ++shard.clock_rollbacks;
   raise_to(shard.largest_rollback_ms, claim.behind_ms);
@@ -190,7 +195,7 @@ Claim meet_rollback(Shard& shard, const Rules& rules, Claim claim, bool needs_ne
 
 // Claims up to request.count IDs of one tick, or says why not. Only a claim changes the word.
 template <Clock C>
-Claim claim_ids(Shard& shard, const Rules& rules, const Request& request, C& clock) noexcept {
+Claim claim_ids(auto& shard, const Rules& rules, const Request& request, C& clock) noexcept {
   const Grid& grid = rules.grid;
   int64_t now_us = clock.wall_us();
   Word word{shard.word.load()};
@@ -238,18 +243,19 @@ struct OpenTick {
   static OpenTick of(const Layout& layout, int64_t start_ms) noexcept {
     return {start_ms, layout.compose({start_ms, 0, 0}), layout.tick_ms * uint64_t{1000}};
   }
+
+  bool holds(int64_t now_us) const noexcept {
+    return static_cast<uint64_t>(now_us - start_ms * 1000) < length_us;
+  }
 };
 
 // Not std::optional, whose flag the compiler passes through memory, at a cost that shows.
 inline constexpr int64_t kNoId = -1;
 
-// The short way to one ID: what claim_ids would give. kNoId if the clock has left the tick, or the
-// shard has spent or passed it.
-inline int64_t claim_in_tick(Shard& shard, int64_t shard_number, const Grid& grid,
-                             const OpenTick& tick, int64_t now_us) noexcept {
-  if (static_cast<uint64_t>(now_us - tick.start_ms * 1000) >= tick.length_us) [[unlikely]] {
-    return kNoId;
-  }
+// The short way to one ID while the clock is in the tick: what claim_ids would give. kNoId if the
+// shard has spent or passed the tick.
+inline int64_t claim_in_tick(auto& shard, int64_t shard_number, const Grid& grid,
+                             const OpenTick& tick) noexcept {
   const uint64_t first_word = Word::of(tick.start_ms, 0).bits;
   for (Word word{shard.word};;) {
     uint64_t sequence = word.bits - first_word;

@@ -96,7 +96,13 @@ COMMENT ON FUNCTION @extschema@.snowflake_check_columns() IS 'internal: part of 
 CREATE FUNCTION @extschema@.snowflake_check() RETURNS TABLE (name text, status text, detail text)
     LANGUAGE sql VOLATILE PARALLEL UNSAFE ROWS 6 SET search_path = pg_catalog, pg_temp SET jit = off
 BEGIN ATOMIC
-    SELECT name, status, detail FROM @extschema@.snowflake_check_server()
+    WITH server AS (
+        SELECT name, status, detail FROM @extschema@.snowflake_check_server()
+    ), known AS (
+        -- Asking for a layout that is lost would fail the whole check.
+        SELECT @extschema@.snowflake_current_layout() AS layout
+        FROM server WHERE name = 'layout' AND status <> 'error')
+    SELECT name, status, detail FROM server
     UNION ALL
     SELECT 'columns', CASE count(*) WHEN 0 THEN 'ok' ELSE 'error' END,
            coalesce('too narrow for an ID: ' || string_agg(label, ', ' ORDER BY label),
@@ -108,7 +114,7 @@ BEGIN ATOMIC
          format('%s.%I (%s)', table_id::regclass, column_name,
                 format_type(type_id, type_modifier)) label
     WHERE @extschema@.snowflake_type_limit(type_id, type_modifier)
-          < @extschema@.snowflake_first_id('infinity'::timestamptz)
+          < (SELECT @extschema@.snowflake_first_id('infinity'::timestamptz, layout) FROM known)
     UNION ALL
     SELECT 'routing', CASE count(*) WHEN 0 THEN 'ok' ELSE 'error' END,
            coalesce('snowflake_shard_ops needs shard=13 sequence=10 lowest=sequence, and so does '
@@ -118,7 +124,7 @@ BEGIN ATOMIC
     FROM pg_partitioned_table
     WHERE EXISTS (SELECT FROM pg_opclass c
                   WHERE c.oid = ANY (partclass) AND c.opcname = 'snowflake_shard_ops')
-      AND @extschema@.snowflake_current_layout()::text NOT LIKE '% shard=13 sequence=10 %=sequence';
+      AND (SELECT layout::text FROM known) NOT LIKE '% shard=13 sequence=10 %=sequence';
 END;
 COMMENT ON FUNCTION @extschema@.snowflake_check()
     IS 'whether this server and database are fit to make IDs';

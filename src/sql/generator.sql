@@ -14,11 +14,17 @@ SELECT pg_catalog.pg_extension_config_dump('@extschema@.snowflake_dumped_horizon
 CREATE SEQUENCE @extschema@.snowflake_layout_in_use MINVALUE 0;
 COMMENT ON SEQUENCE @extschema@.snowflake_layout_in_use
     IS 'a hash of the layout that IDs were made in';
+CREATE SEQUENCE @extschema@.snowflake_dumped_layout MINVALUE 0;
+COMMENT ON SEQUENCE @extschema@.snowflake_dumped_layout
+    IS 'a hash of the layout that was last set or used, which pg_dump takes';
+SELECT pg_catalog.pg_extension_config_dump('@extschema@.snowflake_dumped_layout'::regclass,
+                                           ''::text);
 
 -- Any role may dump a database, and its owner may restore it.
 GRANT SELECT ON @extschema@.snowflake_horizon, @extschema@.snowflake_dumped_horizon,
-    @extschema@.snowflake_layout_in_use TO PUBLIC;
-GRANT UPDATE ON @extschema@.snowflake_dumped_horizon TO pg_database_owner;
+    @extschema@.snowflake_layout_in_use, @extschema@.snowflake_dumped_layout TO PUBLIC;
+GRANT UPDATE ON @extschema@.snowflake_dumped_horizon, @extschema@.snowflake_dumped_layout
+    TO pg_database_owner;
 
 CREATE FUNCTION @extschema@.snowflake_nextval() RETURNS bigint
     AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;

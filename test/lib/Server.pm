@@ -113,6 +113,26 @@ sub restart
 	return $self->start;
 }
 
+# With these settings on the server's command line.
+sub restart_with
+{
+	my ($self, @settings) = @_;
+	$self->stop;
+	PostgreSQL::Test::Utils::system_or_bail(qw(pg_ctl start -w -D), $self->data_dir, '-l', $self->logfile,
+		'-o', join q{ }, map { "-c $_" } 'cluster_name=' . $self->name, @settings);
+	return $self->_update_pid(1);
+}
+
+# Kills one process, and returns once the postmaster has started the others again. It takes
+# restart_after_crash = on.
+sub crash_backend
+{
+	my ($self) = @_;
+	my $position = -s $self->logfile;
+	wait_until('a process is hit', sub { kill 'KILL', ($self->processes('checkpointer'))[0] // () });
+	return $self->wait_for_log(qr/reinitializing.*ready to accept/s, $position);
+}
+
 # The postmaster and its children, or those children whose title matches.
 sub processes
 {

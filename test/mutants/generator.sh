@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-mutant horizon crash '^not ok.*kill -9' src/pg/generator/generate.cpp \
-  'claim.time_ms >= window.renew_ms' false
+mutant horizon crash '^not ok.*kill -9' src/core/window.h \
+  'claim.time_ms >= renew_ms_' false
 mutant flush crash '^not ok.*kill -9' src/pg/generator/durability.cpp \
   'namespace snowflake {' $'#define XLogFlush(x)\n#define XLogNeedsFlush(x) false\nnamespace snowflake {'
 mutant floor crash '^not ok.*kill -9' src/core/horizon.h \
@@ -9,11 +9,15 @@ mutant second-sequence dump '^not ok.*does not lower' src/pg/support/catalog.cpp
   '"snowflake_horizon"' '"snowflake_dumped_horizon"'
 mutant standby-wait replication 'timed out waiting until a backend waits' src/pg/generator/durability.cpp \
   'confirmed >= lsn' true
-mutant clock-guard clock '^not ok.*a jump' src/pg/generator/window.cpp \
-  'guard.limit_ms(now, known_ms, max_clock_jump_ms())' INT64_MAX
-mutant layout-lock layout '^not ok.*loses the race|timed out waiting until .*pg_locks' src/pg/generator/admin.cpp \
-  ' && needs_change(layout, AccessExclusiveLock)' ''
-mutant lease-end leases '^not ok.*far ahead' src/pg/generator/window.cpp \
-  'rules.lease_end_ms = span.end_ms;' ''
+mutant standby-names replication 'timed out waiting until a backend waits' src/pg/generator/durability.cpp \
+  'are_sync_standbys_defined()' "SyncRepStandbyNames[0] != '\\0'"
+mutant lease-end simulation 'a duplicate' src/core/window.h \
+  'config_.rules.lease_end_ms = span.end_ms;' ''
 mutant simulated-floor simulation 'a duplicate|an inversion' src/core/horizon.h \
   'if (stored.live_ms != written_ms)' 'if (false)'
+mutant generation simulation 'given back|a duplicate' src/core/window.h \
+  'if (is_revoked()) return again;' ''
+mutant quick-generation simulation 'below an advance|given back' src/core/window.h \
+  'is_revoked() ? kNoId : id' id
+mutant durable-first simulation 'above the horizon on disk' src/core/window.h \
+  'known.is_intact && host.is_durable(known.lsn)' known.is_intact

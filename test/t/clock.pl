@@ -4,6 +4,27 @@ use warnings;
 use Server;
 use Test::More;
 
+# Far less than the machine has been up, which alone exposes no jump.
+my @strict = ('snowflake.max_clock_jump = 2s', 'restart_after_crash = on');
+my $late = Server->create('late', clock => '+0', conf => \@strict);
+my $preloaded = Server->create('preloaded', clock => '+0', conf => [ @strict, 'shared_preload_libraries = snowflake' ]);
+$late->sql('SELECT snowflake_check()');
+for my $node ($late, $preloaded)
+{
+	$node->set_clock('+10');
+	like($node->complaint('SELECT snowflake_nextval()'), qr/55S02/, $node->name . ': a short jump is refused');
+	$node->crash_backend;
+	like($node->complaint('SELECT snowflake_nextval()'), qr/55S02/, 'also after a backend crash');
+	$node->sql('SET snowflake.max_clock_jump = -1; SELECT snowflake_nextval_batch(0)');
+	$node->crash_backend;
+	is($node->complaint('SELECT snowflake_nextval()'), q{}, 'a jump that was vouched for stays believed');
+	$node->stop;
+	$node->set_clock('+30');
+	$node->start;
+	is($node->complaint('SELECT snowflake_nextval()'), q{}, 'and a new start has a new reference');
+	$node->stop;
+}
+
 my $server = Server->create('main', clock => '+0');
 my $next = 'SELECT snowflake_nextval()';
 my $policy = 'SET snowflake.on_clock_rollback =';

@@ -64,4 +64,17 @@ $primary->reconfigure(q{synchronous_standby_names = ''});
 like(scalar $session->query('COMMIT'), qr/^\d+$/, 'the wait ends when no standby is asked for');
 $session->quit;
 
+# Both in one statement, whose own synchronous_standby_names stays as it was.
+$primary->sql('SELECT snowflake_stats_reset(); CREATE TABLE stop ()');
+my $running = $primary->launch(
+	q{DO $$ DECLARE zone text := current_setting('timezone'); BEGIN
+	      WHILE NOT EXISTS (TABLE stop) LOOP PERFORM snowflake_nextval(); PERFORM pg_sleep(0.001); END LOOP;
+	      RAISE NOTICE 'same zone: %', zone = current_setting('timezone'); END $$});
+$primary->wait_for('SELECT issued > 0 FROM snowflake_stats');
+$primary->reconfigure(q{synchronous_standby_names = '*'});
+ok($primary->await_waiter('SnowflakeStandby'), 'a running statement waits once a standby is asked for');
+$primary->reconfigure(q{synchronous_standby_names = ''}, q{timezone = 'Asia/Tokyo'});
+$primary->sql('INSERT INTO stop DEFAULT VALUES');
+like(($running->())[1], qr/same zone: t/, 'and a reload during the wait changes no other setting');
+
 done_testing();

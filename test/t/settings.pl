@@ -34,6 +34,54 @@ $server->reconfigure(q{snowflake.shards = '6'});
 like(($endless->())[1], qr/55S03: shard 5/, 'a reload stops a running statement, and changes nothing else in it');
 like($server->checked('shard_id'), qr/^error: shard 5 is not owned/, 'the check says so');
 
+# The statement ends when the row appears, with the list that it has then.
+$server->sql('CREATE TABLE stop ()');
+my $until_stopped = q{DO $$ BEGIN
+    WHILE NOT EXISTS (TABLE stop) LOOP PERFORM snowflake_nextval(6); END LOOP;
+    PERFORM snowflake_nextval(6); DELETE FROM stop;
+    RAISE NOTICE 'has %', current_setting('snowflake.shards'); END $$};
+
+sub launch_until_stopped
+{
+	$server->sql('SELECT snowflake_stats_reset()');
+	my $running = $server->launch($until_stopped);
+	$server->wait_for('SELECT issued > 0 FROM snowflake_stats WHERE shard = 6');
+	return $running;
+}
+
+my $file = $server->data_dir . '/postgresql.conf';
+for my $fault ('this is no setting', 'no_such_setting = 1')
+{
+	my ($running, $size, $position) = (launch_until_stopped(), -s $file, -s $server->logfile);
+	$server->configure(q{snowflake.shards = '7'}, $fault);
+	$server->reload;
+	$server->wait_for_log(qr/no changes were applied/, $position);
+	$server->sql('INSERT INTO stop DEFAULT VALUES');
+	like(($running->())[1], qr/has 6$/m, "a reload that is rejected for '$fault' changes nothing");
+	truncate $file, $size or BAIL_OUT("cannot truncate $file: $!");
+}
+
+# With the IDs far ahead of the clock, the horizon need not move, so only the reload can stop them.
+$server->sql(q{SELECT snowflake_advance(snowflake_first_id(now() + '50 min'))});
+$endless = launch_until_stopped();
+$server->reconfigure(q{snowflake.shards = '6-7'});
+$server->sql('SELECT snowflake_stats_reset()');
+$server->wait_for('SELECT issued > 1 FROM snowflake_stats WHERE shard = 6');
+$server->reconfigure(q{snowflake.shards = '7'});
+$server->sql('INSERT INTO stop DEFAULT VALUES');
+like(($endless->())[1], qr/55S03: shard 6/, 'the second reload of a statement is seen too');
+$server->sql('SELECT snowflake_reset_horizon()');
+
+for my $what (qw(ALL SEQUENCES))
+{
+	like($server->complaint("SELECT snowflake_nextval(7); DISCARD $what; SELECT snowflake_lastval()"),
+		qr/55000/, "DISCARD $what forgets the last ID");
+}
+is($server->sql('SELECT snowflake_nextval(7) AS id \gset
+	RESET ALL; DISCARD PLANS; SELECT snowflake_lastval() = :id'), 't', 'and nothing else does');
+like($server->complaint('SELECT snowflake_lastval()'), qr/LOCATION: +snowflake_lastval, lastval\.cpp/,
+	'an error names the place that raised it');
+
 my %causes = ('5,' => 'comma', '9-5' => 'ends before', '5 6' => 'neither', '5,65536' => 'not within');
 for my $list (sort keys %causes)
 {

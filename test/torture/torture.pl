@@ -1,4 +1,4 @@
-# Drives clients through random crashes, clock steps and promotions. See scripts/torture.
+# Drives clients through random crashes, clock steps, reloads and promotions. See scripts/torture.
 use strict;
 use warnings;
 use Getopt::Long;
@@ -17,7 +17,7 @@ my $period = 'snowflake.lease_period = 5s';
 my $registry = $option{leases} ? create_registry(conf => [$period]) : undef;
 my $primary = Server->create(
 	'first', clock => '+0',
-	conf => [ 'restart_after_crash = on', q{snowflake.shards = '0-1'}, 'snowflake.shard_id = 0',
+	conf => [ 'restart_after_crash = on', 'max_worker_processes = 16', q{snowflake.shards = '0-1'}, 'snowflake.shard_id = 0',
 		$registry ? (leasing_from($registry), $period) : () ]);
 my $standby = $primary->standby('second', clock => '+0');
 if (!$registry)
@@ -27,6 +27,9 @@ if (!$registry)
 
 my $conninfo = sprintf 'host=%1$s,%1$s port=%2$d,%3$d dbname=postgres target_session_attrs=read-write',
   $primary->host, $primary->port, $standby->port;
+$conninfo .= ' application_name=torture';
+# Leases need preloading, under which the server refuses such options at once.
+$conninfo .= q{ options='-c snowflake.shards=9 -c snowflake.max_lead=1h'} if !$registry;
 my ($to_clients, $from_clients, $errors) = (q{}) x 3;
 my $clients = IPC::Run::start([ "$ENV{BUILD_DIR}/clients", $conninfo, 4, $option{seed} ],
 	\$to_clients, \$from_clients, \$errors,
@@ -58,10 +61,20 @@ my %faults = (
 		$primary->start;
 	},
 	'backend crash' => sub {
-		my $position = -s $primary->logfile;
 		step_clock($primary);
-		Server::wait_until('a backend is hit', sub { kill 'KILL', ($primary->processes('checkpointer'))[0] // () });
-		$primary->wait_for_log(qr/reinitializing.*ready to accept/s, $position);
+		$primary->crash_backend;
+	},
+	# Statements that are running lose a shard, and get it back.
+	'reload' => sub {
+		$primary->reconfigure(sprintf q{snowflake.shards = '%d,9'}, rand 2);
+		$primary->reconfigure(q{snowflake.shards = '0-1'});
+	},
+	# The clients come back, and load the library again over options that it must throw out.
+	'late load' => sub {
+		$primary->sql(q{SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = 'torture'});
+	},
+	'advance' => sub {
+		$primary->sql(sprintf q{SELECT snowflake_advance(snowflake_first_id(now() + '%d ms'))}, rand 3000);
 	},
 	'promotion' => sub {
 		$primary->crash;

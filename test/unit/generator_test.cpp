@@ -44,7 +44,7 @@ BOOST_AUTO_TEST_CASE(the_short_way_stays_inside_its_tick) {
   const Claim first = claim(1022);
   const OpenTick tick = OpenTick::of(kDefaultLayout, first.time_ms);
   const auto quickly = [&](int64_t now_us) {
-    return claim_in_tick(shard, 5, rules.grid, tick, now_us);
+    return tick.holds(now_us) ? claim_in_tick(shard, 5, rules.grid, tick) : kNoId;
   };
   BOOST_TEST(quickly(clock.wall - 1) == kNoId);
   BOOST_TEST(quickly(clock.wall + 1000) == kNoId);
@@ -141,9 +141,9 @@ BOOST_AUTO_TEST_CASE(limits_leave_the_word_alone) {
 }
 
 BOOST_AUTO_TEST_CASE(the_guard_tells_a_jump_from_time_passing) {
-  ClockGuard guard;
-  guard.start({kNowMs, 1000}, kNowMs);
-  const auto believes = [&](ClockReading now) { return now.wall_ms <= guard.limit_ms(now, 0, 60); };
+  ClockGuard guard{};
+  guard.accept({kNowMs, 1000});
+  const auto believes = [&](ClockReading now) { return now.wall_ms <= guard.limit_ms(now, 0, 60, 0); };
   BOOST_TEST(believes({kNowMs + 1'000'000, 1'001'000}));
   BOOST_TEST(!believes({kNowMs + 100, 1000}));
   guard.accept({kNowMs - 5000, 1000});
@@ -151,8 +151,8 @@ BOOST_AUTO_TEST_CASE(the_guard_tells_a_jump_from_time_passing) {
   guard.accept({kNowMs + 50, 1000});
   BOOST_TEST(believes({kNowMs + 100, 1000}), "accepted steps do not add up");
 
-  guard.start({kNowMs + 1'000'000, 1000}, kNowMs);
-  BOOST_TEST(!believes({kNowMs + 1'000'000, 1000}), "a jump before the first look");
+  guard.offset_ms = 0;
+  BOOST_TEST(guard.limit_ms({kNowMs, 1000}, 0, 60, kNowMs - 1) == INT64_MAX, "a boot in 1970");
 }
 
 // Two databases with different layouts share the word, while the clock does anything.

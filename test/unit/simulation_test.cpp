@@ -1,245 +1,211 @@
-// Random histories over the core's rules. A call takes the steps of src/pg/generate.cpp and
-// src/pg/window.cpp one at a time, and anything may happen between two of them.
-#include <memory>
+// Random histories of the window that the server runs. Any process may stop before any of its
+// shared reads and writes, for a moment or for seconds, while the others and the faults go on.
 #include <set>
 
-#include "core/generator.h"
-
 #include "simulated_registry.h"
-#include "support.h"
+#include "simulated_server.h"
 
 namespace snowflake::testing {
 namespace {
 
-struct Backend {
-  enum class Next { call, claim, move_horizon, flush, leave };
-  Next next = Next::call;
-  bool is_running = false;  // further up the stack, descheduled
+// Servers compete for this one. Each also has a shard of its own, which moves its horizon.
+constexpr int64_t kContestedShard = 0;
 
-  int64_t generation = -1;
-  int64_t floor_ms = 0;
-  int64_t covered_ms = 0;
-  int64_t renew_ms = 0;
-  Horizon seen{};
-  Claim claim{};
-  OpenTick tick{};
-  int64_t returned_before_call = -1;
+struct Process {
+  Fiber fiber;
+  Window<SimulatedHost> window;
+  int64_t stalled_until_us = 0;
 };
 
-// What a crash loses.
-struct Memory {
-  Shard shard{};
+enum Role : size_t { kWorker, kAdministrator, kFirstBackend };
+
+struct Server : Machine {
+  std::array<Process, kFirstBackend + 3> processes;
+  int64_t own_shard = 0;
   int64_t holder = 0;
-  int64_t generation = 0;
-  int64_t issued_below_ms = 0;
-  Horizon horizon{};
-  Tenure tenure{};
-  std::optional<std::optional<LeaseGrant>> answer_on_its_way;
-  std::array<Backend, 3> backends{};
-};
-
-struct Server {
-  std::shared_ptr<Memory> memory;
-  StoredHorizon stored{};
-  StoredHorizon flushed{};
-  int64_t clock_error_ms = 0;
   int64_t cut_off_until_us = 0;  // from the registry
-  int64_t last_returned = -1;
+
+  // What its callers have been promised.
+  std::array<int64_t, 4> last_returned{-1, -1, -1, -1};
+  int64_t advanced_to_ms = 0;
+  int64_t given_back_from_ms = INT64_MAX;
 };
 
-class Simulation {
+class Simulation : World {
  public:
-  Simulation(Random& random, bool is_leased)
-      : random_(random), is_leased_(is_leased), servers_(is_leased ? 3 : 1) {
+  Simulation(Random& chance, bool is_leased) : World{chance, {}}, servers_(is_leased ? 3 : 1) {
     const std::array<uint16_t, 4> ticks{1, 1, 10, 1000};
-    rules_ = {Grid::of({kNowMs - 1'000'007, random.pick(ticks), 41, 0, 2}),
-              static_cast<RollbackPolicy>(random.one_in(2) ? 0 : random.between(1, 2)), 5000,
-              random.one_in(3) ? 1500 : 0};
-    for (Server& server : servers_) crash(server);
-    for (int64_t& fault : faults_) fault = random.between(0, 8);
+    const Rules rules{Grid::of({kNowMs - 1'000'007, random.pick(ticks), 41, 2, 2}),
+                      static_cast<RollbackPolicy>(random.one_in(2) ? 0 : random.between(1, 2)),
+                      5000, random.one_in(3) ? 1500 : 0};
+    configuration = {rules, random.one_in(4) ? 4000 : -1, is_leased};
+    Fiber::preempts = [this, rarity = random.between(2, 12)] { return random.one_in(rarity); };
+    for (Server& server : servers_) {
+      server.own_shard = 1 + (&server - servers_.data());
+      crash(server);
+    }
+    for (int64_t& fault : faults_) fault = random.between(0, 9);
   }
 
   size_t run() {
-    for (int i = 0; i < 6000; ++i) step();
+    for (int i = 0; i < 8000 && broken_ == nullptr; ++i) step();
+    BOOST_TEST_REQUIRE(!broken_, (broken_ != nullptr ? broken_ : ""));
     return ids_.size();
   }
 
  private:
   void step() {
-    now_us_ += random_.between(0, random_.one_in(20) ? 600'000 : 400);
-    Server& server = random_.pick(servers_);
-    if (random_.one_in(40)) return inject_fault(server);
-    if (is_leased_ && random_.one_in(8)) return run_worker(server);
-    const std::shared_ptr<Memory> memory = server.memory;  // outlives a crash further down
-    Backend& backend = random_.pick(memory->backends);
-    if (std::exchange(backend.is_running, true)) return;
-    run_backend(server, *memory, backend);
-    backend.is_running = false;
+    now_us += random.between(0, random.one_in(60) ? 600'000 : 200);
+    Server& server = random.pick(servers_);
+    if (random.one_in(120)) return inject_fault(server);
+    const auto role = static_cast<size_t>(random.between(0, std::ssize(server.processes) - 1));
+    Process& process = server.processes[role];
+    if (now_us < process.stalled_until_us) return;
+    process.fiber.resume();
+    if (std::exchange(process.window.host.is_canceled, false)) start(server, role);
+    if (random.one_in(100)) process.stalled_until_us = now_us + random.between(0, 2'500'000);
+  }
+
+  void start(Server& server, size_t role) {
+    Process& process = server.processes[role];
+    process.fiber.start([this, &server, &process, role] {
+      for (;; Fiber::yield()) {
+        if (role >= kFirstBackend) call(server, process.window);
+        if (role == kAdministrator && advances_) advance(server, process.window.host);
+        if (role == kWorker && configuration.is_leased) renew(server);
+      }
+    });
   }
 
   void crash(Server& server) {
-    server.stored = server.flushed;
-    server.memory = std::make_shared<Memory>();
-    server.memory->holder = ++lives_;
+    server.written = server.flushed;
+    server.memory = std::make_unique<Memory>();
+    server.memory->shards[server.own_shard].lease_start_ms = 1;
+    server.memory->clock_guard.offset_ms = server.clock_error_ms;
+    server.holder = ++lives_;
+    server.given_back_from_ms = INT64_MAX;
+    for (size_t role = 0; role < server.processes.size(); ++role) {
+      server.processes[role].window = {};
+      server.processes[role].window.host = {this, &server};
+      start(server, role);
+    }
   }
 
   void inject_fault(Server& server) {
-    switch (random_.pick(faults_)) {
+    switch (random.pick(faults_)) {
       case 0:
         return crash(server);
       case 1:
-        server.clock_error_ms = random_.between(-6000, 6000);
+        server.clock_error_ms = random.between(-6000, 6000);
         return;
       case 2:
-        server.clock_error_ms -= random_.between(0, 3);
+        server.clock_error_ms -= random.between(0, 3);
         return;
       case 3:  // eviction
-        server.memory->horizon = {};
+        if (!server.memory->is_locked) server.memory->known = {};
         return;
       case 4:  // a restore
-        server.stored.dumped_ms = now_us_ / 1000 + random_.between(-20'000, 2000);
+        server.written.horizon.dumped_ms = now_us / 1000 + random.between(-20'000, 2000);
         return;
       case 5:  // the WAL writer
-        server.flushed = server.stored;
+        server.flushed = server.written;
         return;
       case 6:
         return registry_.replicate();
       case 7:
-        server.cut_off_until_us = now_us_ + random_.between(0, 2 * kSilenceMs) * 1000;
+        server.cut_off_until_us = now_us + random.between(0, 2 * kSilenceMs) * 1000;
+        return;
+      case 8:
+        random.pick(server.processes).window.host.has_news = true;
         return;
       default:
-        if (random_.one_in(3)) registry_.fail_over(now_us_ / 1000);
+        if (random.one_in(3)) registry_.fail_over(now_us / 1000);
     }
   }
 
-  void run_worker(Server& server) {
-    if (now_us_ < server.cut_off_until_us) return;
+  void call(Server& server, Window<SimulatedHost>& window) {
+    const int64_t shard = random.one_in(4) ? server.own_shard : kContestedShard;
+    const int64_t count = random.one_in(2) ? 1 : random.between(1, 3);
+    const int64_t returned_before = server.last_returned[shard];
+    const int64_t advanced_to_ms = server.advanced_to_ms;
+
+    const int64_t id = count == 1 ? window.issue_quickly(shard, window.host.wall_us()) : kNoId;
+    Claim claim{.outcome = Outcome::claimed, .now_ms = 0, .first_id = id, .count = 1};
+    if (id == kNoId) {
+      if (window.needs_opening()) window.open();
+      claim = window.issue(shard, count, false);
+      if (claim.outcome != Outcome::claimed) return;
+    }
+
+    const int64_t time_ms = window.grid().layout.decode(claim.first_id).time_ms;
+    for (int64_t n = 0; n < claim.count; ++n) {
+      require(ids_.insert(claim.first_id + n).second, "a duplicate");
+    }
+    require(claim.first_id > returned_before, "an inversion");
+    require(time_ms < server.flushed.horizon.live_ms, "an ID above the horizon on disk");
+    require(time_ms >= advanced_to_ms, "an ID below an advance");
+    require(shard != kContestedShard || time_ms < server.given_back_from_ms,
+            "an ID in time that was given back");
+    server.last_returned[shard] =
+        std::max(server.last_returned[shard], claim.first_id + claim.count - 1);
+  }
+
+  void advance(Server& server, SimulatedHost& host) {
+    if (!random.one_in(30)) return;
+    const int64_t floor_ms = host.wall_us() / 1000 + random.between(-100, 1200);
+    raise_floor(host, floor_ms);
+    server.advanced_to_ms = std::max(server.advanced_to_ms, floor_ms);
+  }
+
+  void renew(Server& server) {
     Memory& memory = *server.memory;
-    if (const auto answer = std::exchange(memory.answer_on_its_way, std::nullopt)) {
-      if (random_.one_in(5)) return;  // lost
-      const std::optional<LeaseGrant>& grant = *answer;
-      const int64_t held_ms = memory.shard.lease_start_ms;
-      if (grant && memory.tenure.renew(grant->end_ms, grant->fence_ms)) ++memory.generation;
-      set_lease_start(memory,
-                      grant ? start_after_grant(held_ms, grant->start_ms, grant->fence_ms) : 0);
-      return;
+    const auto set_start = [&](int64_t start_ms) {
+      if (memory.shards[kContestedShard].lease_start_ms == start_ms) return;
+      ++memory.generation;
+      memory.shards[kContestedShard].lease_start_ms = start_ms;
+    };
+    const bool wants_shard = !random.one_in(10);
+    int64_t issued_below_ms = 0;
+    memory.under_lock([&] {
+      if (!wants_shard) set_start(0);
+      issued_below_ms = memory.issued_below_ms;
+    });
+    if (!wants_shard) {
+      server.given_back_from_ms = std::min(server.given_back_from_ms, issued_below_ms);
     }
-    const bool wants_shard = !random_.one_in(10);
-    if (!wants_shard) set_lease_start(memory, 0);
-    const int64_t now_ms = now_us_ / 1000;
-    memory.answer_on_its_way =
-        registry_.lease({memory.holder, wants_shard, random_.between(1000, 2 * kPeriodMs),
-                         now_ms + server.clock_error_ms, memory.issued_below_ms},
+
+    Fiber::yield();
+    if (now_us < server.cut_off_until_us) return;
+    const int64_t now_ms = now_us / 1000;
+    const std::optional<LeaseGrant> grant =
+        registry_.lease({server.holder, wants_shard, random.between(1000, 2 * kPeriodMs),
+                         now_ms + server.clock_error_ms, issued_below_ms},
                         now_ms);
+    Fiber::yield();
+    if (random.one_in(5)) return;  // the answer is lost
+
+    memory.under_lock([&] {
+      if (!grant) return set_start(0);
+      server.given_back_from_ms = INT64_MAX;
+      if (memory.tenure.renew(grant->end_ms, grant->fence_ms)) ++memory.generation;
+      set_start(start_after_grant(memory.shards[kContestedShard].lease_start_ms, grant->start_ms,
+                                  grant->fence_ms));
+    });
   }
 
-  static void set_lease_start(Memory& memory, int64_t start_ms) {
-    if (memory.shard.lease_start_ms.exchange(start_ms) != start_ms) ++memory.generation;
+  // Boost.Test throws, which a fiber cannot.
+  void require(bool holds, const char* otherwise) {
+    if (!holds && broken_ == nullptr) broken_ = otherwise;
   }
 
-  void run_backend(Server& server, Memory& memory, Backend& backend) {
-    using Next = Backend::Next;
-    switch (std::exchange(backend.next, Next::claim)) {
-      case Next::call:
-        backend.returned_before_call = server.last_returned;
-        return;
-      case Next::claim:
-        return claim(server, memory, backend);
-      case Next::move_horizon:
-        return move_horizon(server, memory, backend);
-      case Next::flush:
-        server.flushed = server.stored;
-        backend.covered_ms = backend.seen.written_ms;
-        backend.renew_ms = backend.seen.halfway_ms();
-        backend.next = Next::leave;
-        return;
-      case Next::leave:
-        if (backend.generation == memory.generation) deliver(server, backend);
-    }
-  }
-
-  void claim(Server& server, Memory& memory, Backend& backend) {
-    if (backend.generation != memory.generation) {
-      memory.horizon.observe(server.stored);
-      backend.generation = memory.generation;
-      backend.floor_ms = memory.horizon.floor_ms;
-      backend.covered_ms = backend.renew_ms = 0;
-      backend.tick = {};
-      return;
-    }
-    Rules rules = rules_;
-    Request request{0, backend.floor_ms, random_.between(1, 3)};
-    if (is_leased_) {
-      if (memory.shard.lease_start_ms == 0) return;
-      const Span span = memory.tenure.span_for(
-          std::max(backend.claim.time_ms, now_us_ / 1000 + server.clock_error_ms));
-      request.floor_ms =
-          std::max({request.floor_ms, span.start_ms, memory.shard.lease_start_ms.load()});
-      rules.lease_end_ms = span.end_ms;
-    }
-
-    ScriptedClock clock;
-    const auto tell_time = [&] {
-      clock.wall = now_us_ + server.clock_error_ms * 1000;
-      clock.monotonic = now_us_;
-    };
-    tell_time();
-    clock.after_reading = [&] {
-      for (int64_t n = random_.one_in(10) ? random_.between(1, 30) : 0; n > 0; --n) step();
-      tell_time();
-    };
-    if (memory.shard.lease_start_ms <= backend.tick.start_ms && random_.one_in(2)) {
-      const int64_t id = claim_in_tick(memory.shard, 0, rules.grid, backend.tick, clock.wall_us());
-      if (id == kNoId) return;
-      backend.claim = {Outcome::claimed, 0, backend.tick.start_ms, 0, 0, id, 1};
-      backend.next = Backend::Next::leave;
-      return;
-    }
-    backend.claim = claim_ids(memory.shard, rules, request, clock);
-    if (backend.claim.outcome != Outcome::claimed) return;
-    backend.next = backend.claim.time_ms >= backend.renew_ms ? Backend::Next::move_horizon
-                                                             : Backend::Next::leave;
-  }
-
-  static void move_horizon(Server& server, Memory& memory, Backend& backend) {
-    const int64_t time_ms = backend.claim.time_ms;
-    Horizon& horizon = memory.horizon;
-    horizon.observe(server.stored);
-    if (horizon.must_move(server.stored, time_ms)) {
-      horizon.written_ms = next_horizon(server.stored, time_ms);
-      server.stored = {horizon.written_ms, horizon.written_ms};
-    }
-    memory.issued_below_ms =
-        std::max({memory.issued_below_ms, horizon.floor_ms, horizon.written_ms});
-    backend.seen = horizon;
-    if (horizon.floor_ms > backend.floor_ms) {
-      backend.generation = -1;
-    } else {
-      backend.next = time_ms >= backend.covered_ms ? Backend::Next::flush : Backend::Next::leave;
-    }
-  }
-
-  void deliver(Server& server, Backend& backend) {
-    const Claim& claim = backend.claim;
-    BOOST_TEST_REQUIRE(claim.first_id > backend.returned_before_call, "an inversion");
-    for (int64_t id = claim.first_id; id < claim.first_id + claim.count; ++id) {
-      BOOST_TEST_REQUIRE(ids_.insert(id).second, "a duplicate");
-      server.last_returned = std::max(server.last_returned, id);
-    }
-    if (claim.behind_ms == 0) backend.tick = OpenTick::of(rules_.grid.layout, claim.time_ms);
-    backend.next = Backend::Next::call;
-  }
-
-  Random& random_;
-  bool is_leased_;
   std::vector<Server> servers_;
   // Each history has its own mix, since one fault can hide another: a crash hides a stale lease.
   std::array<int64_t, 12> faults_{};
-  Rules rules_{};
+  bool advances_ = random.one_in(2);
   SimulatedRegistry registry_;
-  int64_t now_us_ = kNowMs * 1000;
   int64_t lives_ = 0;
   std::set<int64_t> ids_;
+  const char* broken_ = nullptr;
 };
 
 void simulate(bool is_leased) {
@@ -249,6 +215,7 @@ void simulate(bool is_leased) {
     ids += Simulation(random, is_leased).run();
     ++histories;
   });
+  BOOST_TEST_MESSAGE(ids << " IDs in " << histories << " histories");
   BOOST_TEST((histories < 100 || ids > 50 * histories), "too few IDs to prove anything: " << ids);
 }
 

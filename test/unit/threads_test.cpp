@@ -32,7 +32,8 @@ BOOST_AUTO_TEST_CASE(many_threads_share_a_shard) {
       threads.emplace_back([&, &mine = ids, count = threads.size() % 4 + 1] {
         OpenTick tick{};
         while (mine.size() < 30'000) {
-          const int64_t id = claim_in_tick(shard, 7, rules.grid, tick, clock.wall_us());
+          const int64_t id =
+              tick.holds(clock.wall_us()) ? claim_in_tick(shard, 7, rules.grid, tick) : kNoId;
           if (id != kNoId) mine.push_back(id);
           const Claim claim = claim_ids(shard, rules, {7, 0, static_cast<int64_t>(count)}, clock);
           for (int64_t i = 0; i < claim.count; ++i) mine.push_back(claim.first_id + i);

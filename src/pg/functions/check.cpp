@@ -2,9 +2,9 @@
 #include "pg/generator/horizon.h"
 #include "pg/generator/refusals.h"
 #include "pg/generator/sequences.h"
-#include "pg/generator/window.h"
 #include "pg/lease/state.h"
 #include "pg/support/clock.h"
+#include "pg/support/settings.h"
 #include "pg/support/values.h"
 
 namespace snowflake {
@@ -16,6 +16,7 @@ constexpr int64_t kYearMs = int64_t{365} * SECS_PER_DAY * 1000;
 bool names_its_shards() { return settings.shard == kShardUnset && !settings.owned_shards.all(); }
 
 Finding check_shard_id(const Layout& layout) {
+  if (const auto problem = settle_settings()) return report("error", *problem);
   const int64_t shard_count = std::min(layout.shard_count(), kMaxShards);
   if (settings.owned_shards.none()) return report("error", *shard_problem(0, shard_count));
   if (const auto problem = shard_id_problem(shard_count)) {
@@ -36,7 +37,8 @@ Finding check_clock(const Catalog& locked) {
   const int64_t horizon_ms = stored.latest_ms();
   if (now.wall_ms < grid.start_ms) return report("error", before_epoch(now.wall_ms, grid.layout));
   if (const auto problem = restored_too_far(stored)) return report("error", *problem);
-  if (now.wall_ms > clock_limit_ms(now, horizon_ms, grid)) {
+  const ClockGuard& guard = shared_state().clock_guard;
+  if (now.wall_ms > guard.limit_ms(now, horizon_ms, max_clock_jump_ms(), grid.start_ms)) {
     return report("error", clock_jumped(horizon_ms));
   }
 
@@ -59,10 +61,15 @@ Finding check_clock(const Catalog& locked) {
 }
 
 Finding check_layout(const Catalog& locked) {
-  if (const auto problem = layout_mismatch(locked)) return report("error", *problem);
+  if (is_layout_lost(locked)) return report("error", layout_lost());
   const Grid grid = Grid::of(locked.layout);
   const int64_t now_ms = SystemClock::wall_ms();
   if (now_ms >= grid.end_ms) return report("error", time_used_up(now_ms, grid));
+  if (locked.ignored_record != InvalidOid) {
+    return {"warning",
+            "snowflake_recorded_layout() is ignored, as it does not belong to the database's "
+            "owner, and the layout is the default. Call snowflake_set_layout() to settle it."};
+  }
   return {grid.end_ms - now_ms < kYearMs ? "warning" : "ok",
           psprintf("\"%s\" ends at %s", show_layout(grid.layout), show_time(grid.end_ms))};
 }

@@ -3,7 +3,7 @@
 #include "core/layout_text.h"
 #include "core/scanner.h"
 
-#include "pg/generator/sequences.h"
+#include "pg/support/catalog.h"
 #include "pg/support/problem.h"
 #include "pg/support/values.h"
 

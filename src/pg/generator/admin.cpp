@@ -3,6 +3,7 @@
 #include "pg/generator/horizon.h"
 #include "pg/generator/sequences.h"
 #include "pg/support/clock.h"
+#include "pg/support/layout_record.h"
 #include "pg/support/settings.h"
 
 namespace snowflake {
@@ -28,18 +29,20 @@ void require_current(const Layout& layout) {
 // Whether the catalog has to change. Fails if IDs have been made in another layout.
 bool needs_change(const Layout& layout, LOCKMODE mode) {
   const Catalog locked = *lock_sequences(mode, true);
-  const int64_t in_use = read_sequence(locked, kLayoutInUse);
-  // A restored database has a horizon, and no fingerprint until its first ID.
-  const bool conflicts = in_use != 0
-                             ? in_use != fingerprint(layout)
-                             : read_horizon(locked).latest_ms() != 0 && layout != locked.layout;
+  const bool is_lost = is_layout_lost(locked);
+  const bool has_ids =
+      read_sequence(locked, kLayoutInUse) != 0 || read_horizon(locked).latest_ms() != 0;
+  // A database restored from a 1.0 dump has no fingerprint until its first ID.
+  const int64_t expected = expected_fingerprint(locked);
+  const bool conflicts = has_ids && (expected != 0 ? expected != fingerprint(layout)
+                                                   : !is_lost && layout != locked.layout);
   if (conflicts) {
     fail({ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
           psprintf("cannot change the layout to \"%s\"", show_layout(layout)),
           "If none of those IDs is kept anywhere, call snowflake_reset_horizon() first.",
           "This database has made IDs in another layout, and new ones could repeat them."});
   }
-  return layout != locked.layout;
+  return is_lost || layout != locked.layout || locked.ignored_record != InvalidOid;
 }
 
 }  // namespace
@@ -51,17 +54,24 @@ SQL_FUNCTION(snowflake_set_layout) {
   require_writable("snowflake_set_layout()");
   require_current(layout);
   // Two callers must not both get to raise their locks. This one holds up no generator.
-  LockRelationOid(catalog().sequences[kLiveHorizon], ShareUpdateExclusiveLock);
+  LockRelationOid(unchecked_catalog().sequences[kLiveHorizon], ShareUpdateExclusiveLock);
   // The first look keeps a refusal from stalling a busy database; the second shuts out a first ID.
   if (needs_change(layout, RowExclusiveLock) && needs_change(layout, AccessExclusiveLock)) {
-    record_layout(layout);
+    const Catalog locked = unchecked_catalog();
+    write_layout_record(locked.schema, layout);
+    // A sequence that is reset gets a new file, so that this setval is undone by a rollback.
+    if (const Oid dumped = locked.sequences[kDumpedLayout]) ResetSequence(dumped);
+    CommandCounterIncrement();
+    write_sequence(locked, kDumpedLayout, fingerprint(layout));
   }
   PG_RETURN_VOID();
 }
 
 SQL_FUNCTION(snowflake_advance) {
   require_writable("snowflake_advance()");
-  const Layout layout = lock_sequences(RowExclusiveLock, true)->layout;
+  require_settings();
+  lock_sequences(RowExclusiveLock, true);
+  const Layout layout = catalog().layout;
   const int64_t id = id_arg(fcinfo, 0, layout);
   const int64_t time_ms = layout.decode(id).time_ms;
   const int64_t ahead_ms = time_ms - SystemClock::wall_ms();
@@ -73,7 +83,8 @@ SQL_FUNCTION(snowflake_advance) {
                    uses_leases() ? "snowflake.lease_period" : "one hour"),
           psprintf("Its time is %s.", show_time(time_ms))});
   }
-  raise_floor(std::max<int64_t>(time_ms, 0) + 1);
+  SequenceStore store;
+  raise_floor(store, std::max<int64_t>(time_ms, 0) + 1);
   PG_RETURN_VOID();
 }
 

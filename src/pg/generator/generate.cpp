@@ -1,8 +1,8 @@
 // The SQL functions that make IDs.
+#include "pg/generator/host.h"
+#include "pg/generator/lastval.h"
 #include "pg/generator/refusals.h"
-#include "pg/generator/window.h"
 #include "pg/lease/state.h"
-#include "pg/support/clock.h"
 #include "pg/support/values.h"
 
 namespace snowflake {
@@ -13,25 +13,28 @@ constexpr int64_t kMaxBatch = 100'000'000;
 constexpr int64_t kMaxClaim = 1024;
 constexpr int64_t kWarningIntervalMs = 10'000;
 
-Window window;
-int64_t last_id = kNoId;
+Window<ServerHost> window;
+int64_t shard_count = 0;  // of the window's layout
 
 void prepare() {
   if (XactReadOnly) [[unlikely]] {  // as it always is on a standby
     require_writable("snowflake_nextval()");
   }
-  if (window.is_stale() || window.is_revoked()) [[unlikely]] {
-    window.open();
-  }
+  while (window.needs_opening()) [[unlikely]] {
+      PreventCommandIfParallelMode("snowflake_nextval()");
+      require_settings();
+      window.open();
+      shard_count = std::min(window.grid().layout.shard_count(), kMaxShards);
+    }
 }
 
 bool is_usable(int64_t shard) {
-  return static_cast<uint64_t>(shard) < static_cast<uint64_t>(window.shard_count) &&
+  return static_cast<uint64_t>(shard) < static_cast<uint64_t>(shard_count) &&
          settings.owned_shards[shard];
 }
 
 [[gnu::noinline]] int64_t find_auto_shard() {
-  if (const auto problem = shard_id_problem(window.shard_count)) fail(*problem);
+  if (const auto problem = shard_id_problem(shard_count)) fail(*problem);
   int64_t waiting_since_ms = 0;
   for (;;) {
     const int64_t shard = leased_auto_shard();
@@ -54,9 +57,9 @@ int64_t requested_shard(FunctionCallInfo fcinfo, int n) {
 
 [[gnu::noinline]] void warn_of_rollback(const Claim& claim) {
   const int64_t now_ms = SystemClock::monotonic_ms();
-  int64_t warned_at_ms = window.shared->warned_at_ms;
+  int64_t warned_at_ms = shared_state().warned_at_ms;
   if ((warned_at_ms != 0 && now_ms - warned_at_ms < kWarningIntervalMs) ||
-      !window.shared->warned_at_ms.compare_exchange_strong(warned_at_ms, now_ms)) {
+      !shared_state().warned_at_ms.compare_exchange_strong(warned_at_ms, now_ms)) {
     return;
   }
   const Problem problem = clock_behind(claim.now_ms, claim.behind_ms);
@@ -69,22 +72,23 @@ int64_t requested_shard(FunctionCallInfo fcinfo, int n) {
 [[gnu::noinline]] void wait_or_fail(const Claim& claim, int64_t shard, int64_t& waiting_since_ms) {
   switch (claim.outcome) {
     case Outcome::claimed:
+    case Outcome::try_again:
       return;
     case Outcome::wait_for_tick:
       return sleep_for(claim.wait_us, Wait::sequence);
     case Outcome::wait_for_clock:
       return sleep_for(claim.wait_us, Wait::clock);
     case Outcome::before_epoch:
-      fail(before_epoch(claim.now_ms, window.catalog.layout));
+      fail(before_epoch(claim.now_ms, window.grid().layout));
     case Outcome::time_used_up:
-      fail(time_used_up(claim.now_ms, window.rules.grid));
+      fail(time_used_up(claim.now_ms, window.grid()));
     case Outcome::clock_behind:
       fail(clock_behind(claim.now_ms, claim.behind_ms));
     case Outcome::clock_jumped:
-      if (window.refresh_clock_limit()) return;
-      fail(clock_jumped(std::max(window.floor_ms, window.covered_ms)));
+      fail(clock_jumped(window.reached_ms()));
+    case Outcome::not_leased:
+      return wait_for_lease(shard, 0, waiting_since_ms);
     case Outcome::past_lease:
-      if (window.refresh_lease(claim.time_ms)) return;
       return wait_for_lease(shard, claim.time_ms, waiting_since_ms);
   }
 }
@@ -95,52 +99,18 @@ struct Run {
 };
 
 // Up to `count` IDs with consecutive sequences. Call prepare() first.
-Run issue(int64_t shard_number, int64_t count) {
-  SystemClock clock;
+Run issue(int64_t shard, int64_t count) {
   bool gives_way = count > 1;
   for (int64_t waiting_since_ms = 0;; prepare()) {
-    if (!is_usable(shard_number)) [[unlikely]] {
-      fail(*shard_problem(shard_number, window.shard_count));
+    if (!is_usable(shard)) fail(*shard_problem(shard, shard_count));
+    const Claim claim = window.issue(shard, count, gives_way);
+    if (claim.outcome == Outcome::claimed) [[likely]] {
+      if (claim.behind_ms > 0) warn_of_rollback(claim);
+      return {claim.first_id, claim.count};
     }
-    Shard& shard = window.shared->shards[shard_number];
-    const int64_t lease_start_ms = shard.lease_start_ms;
-    if (window.is_leased && lease_start_ms == 0) [[unlikely]] {
-      wait_for_lease(shard_number, 0, waiting_since_ms);
-      continue;
-    }
-
-    const Request request{shard_number, std::max(window.floor_ms, lease_start_ms), count,
-                          gives_way};
-    const Claim claim = claim_ids(shard, window.rules, request, clock);
-    if (claim.outcome != Outcome::claimed) [[unlikely]] {
-      wait_or_fail(claim, shard_number, waiting_since_ms);
-      gives_way = false;
-      continue;
-    }
-    if (claim.time_ms >= window.renew_ms && !window.cover(claim.time_ms)) continue;
-    if (window.is_revoked()) continue;
-
-    if (claim.behind_ms > 0) [[unlikely]] {
-      warn_of_rollback(claim);
-    } else {
-      window.tick = OpenTick::of(window.catalog.layout, claim.time_ms);
-    }
-    return {claim.first_id, claim.count};
+    wait_or_fail(claim, shard, waiting_since_ms);
+    gives_way = false;
   }
-}
-
-// One clock read and one compare-and-swap. kNoId if the call is in any way unusual.
-int64_t issue_quickly(int64_t shard_number, int64_t now_us) {
-  if (XactReadOnly || window.is_stale() || !is_usable(shard_number)) [[unlikely]] {
-    return kNoId;
-  }
-  Shard& shard = window.shared->shards[shard_number];
-  if (window.is_leased) {
-    const int64_t lease_start_ms = shard.lease_start_ms;
-    if (lease_start_ms == 0 || lease_start_ms > window.tick.start_ms) return kNoId;
-  }
-  const int64_t id = claim_in_tick(shard, shard_number, window.rules.grid, window.tick, now_us);
-  return window.is_revoked() ? kNoId : id;
 }
 
 [[gnu::noinline]] int64_t issue_one(FunctionCallInfo fcinfo) {
@@ -162,7 +132,7 @@ struct Batch {
           psprintf("Ask for 0 to %s IDs at a time.", show_number(kMaxBatch))});
   }
   const int64_t shard = requested_shard(fcinfo, 1);
-  if (const auto problem = shard_problem(shard, window.shard_count)) fail(*problem);
+  if (const auto problem = shard_problem(shard, shard_count)) fail(*problem);
   return {shard, count, {}, 0};
 }
 
@@ -170,14 +140,16 @@ struct Batch {
   prepare();
   batch.run = issue(batch.shard, std::min(batch.unclaimed, kMaxClaim));
   batch.unclaimed -= batch.run.count;
-  batch.stride = int64_t{1} << window.catalog.layout.sequence_shift();
+  batch.stride = int64_t{1} << window.grid().layout.sequence_shift();
 }
 
 }  // namespace
 
 SQL_FUNCTION(snowflake_nextval) {
   const int64_t now_us = SystemClock::wall_us();
-  const int64_t id = issue_quickly(PG_NARGS() > 0 ? PG_GETARG_INT64(0) : default_shard(), now_us);
+  const int64_t shard = PG_NARGS() > 0 ? PG_GETARG_INT64(0) : default_shard();
+  const int64_t id =
+      !XactReadOnly && is_usable(shard) ? window.issue_quickly(shard, now_us) : kNoId;
   last_id = id != kNoId ? id : issue_one(fcinfo);
   PG_RETURN_INT64(last_id);
 }
@@ -198,14 +170,6 @@ SQL_FUNCTION(snowflake_nextval_batch) {
   last_id = batch.run.first_id;
   if (--batch.run.count > 0) batch.run.first_id += batch.stride;
   SRF_RETURN_NEXT(call, Int64GetDatum(last_id));
-}
-
-SQL_FUNCTION(snowflake_lastval) {
-  if (last_id == kNoId) {
-    fail({ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, "this connection has not made an ID yet",
-          "Call snowflake_nextval() first, or use INSERT ... RETURNING."});
-  }
-  PG_RETURN_INT64(last_id);
 }
 
 }  // namespace snowflake

@@ -1,85 +1,68 @@
 #include "pg/generator/horizon.h"
 
-#include "pg/generator/durability.h"
 #include "pg/generator/sequences.h"
 #include "pg/support/clock.h"
+#include "pg/support/clock_reference.h"
 #include "pg/support/settings.h"
-#include "pg/support/shared_state.h"
 #include "pg/support/values.h"
 
 namespace snowflake {
-namespace {
 
-// Orders the movers of one database. It is a heavyweight lock because setval may wait under it,
-// and only those are seen by the deadlock detector. Take it after the sequences' locks.
-bool lock_mutex(const Catalog& locked, bool wait, LOCKTAG& tag) {
-  SET_LOCKTAG_OBJECT(tag, MyDatabaseId, RelationRelationId, locked.sequences[kLiveHorizon], 0);
+// A heavyweight lock, because setval may wait under it, and only those are seen by the deadlock
+// detector. It comes after the sequences' locks.
+LOCKTAG SequenceStore::mutex() const {
+  LOCKTAG tag;
+  SET_LOCKTAG_OBJECT(tag, MyDatabaseId, RelationRelationId, locked_.sequences[kLiveHorizon], 0);
+  return tag;
+}
+
+bool SequenceStore::lock(bool wait) {
+  const std::optional<Catalog> locked = lock_sequences(RowExclusiveLock, wait);
+  if (!locked) return false;
+  locked_ = *locked;
+  const LOCKTAG tag = mutex();
   return LockAcquire(&tag, ExclusiveLock, false, !wait) != LOCKACQUIRE_NOT_AVAIL;
 }
 
-void unlock_mutex(const LOCKTAG& tag) { LockRelease(&tag, ExclusiveLock, false); }
-
-// Needs the shared lock. Evicting is always safe: the stored horizon then becomes a floor.
-HorizonEntry& find_entry(SharedState& shared, const Catalog& locked) {
-  const Oid sequence = locked.sequences[kLiveHorizon];
-  HorizonEntry* oldest = shared.horizons.data();
-  for (HorizonEntry& entry : shared.horizons) {
-    if (entry.database == MyDatabaseId && entry.sequence == sequence) return entry;
-    if (entry.used_at_us < oldest->used_at_us) oldest = &entry;
-  }
-  return *oldest = {MyDatabaseId, sequence, {}, InvalidXLogRecPtr, 0};
+void SequenceStore::unlock() const {
+  const LOCKTAG tag = mutex();
+  LockRelease(&tag, ExclusiveLock, false);
 }
 
-template <typename Change>
-HorizonEntry update_entry(const Catalog& locked, Change change) {
-  SharedState& shared = shared_state();
-  LWLockAcquire(&shared.lock, LW_EXCLUSIVE);
-  HorizonEntry& entry = find_entry(shared, locked);
-  entry.used_at_us = SystemClock::monotonic_us();
-  change(entry);
-  raise_to(shared.issued_below_ms, std::max(entry.horizon.floor_ms, entry.horizon.written_ms));
-  const HorizonEntry result = entry;
-  LWLockRelease(&shared.lock);
-  return result;
-}
-
-StoredHorizon read_usable_horizon(const Catalog& locked) {
-  if (const auto problem = layout_mismatch(locked)) fail(*problem);
-  const StoredHorizon stored = read_horizon(locked);
+StoredHorizon SequenceStore::read() const {
+  if (is_layout_lost(locked_)) fail(layout_lost());
+  const StoredHorizon stored = read_horizon(locked_);
   if (const auto problem = restored_too_far(stored)) fail(*problem);
   return stored;
 }
 
-// Needs the mutex. If this stops half-way, the next caller finds values that shared memory does
-// not know, and takes them as a floor.
-HorizonEntry move_horizon(const Catalog& locked, const StoredHorizon& stored, int64_t time_ms) {
-  const int64_t target_ms = next_horizon(stored, time_ms);
-  if (read_sequence(locked, kLayoutInUse) == 0) {
-    write_sequence(locked, kLayoutInUse, fingerprint(locked.layout));
+XLogRecPtr SequenceStore::write(int64_t time_ms) const {
+  for (const SequenceRole role : {kLayoutInUse, kDumpedLayout}) {
+    if (read_sequence(locked_, role) != fingerprint(locked_.layout)) {
+      write_sequence(locked_, role, fingerprint(locked_.layout));
+    }
   }
-  write_sequence(locked, kLiveHorizon, target_ms);
-  write_sequence(locked, kDumpedHorizon, target_ms);
-  const XLogRecPtr lsn = XactLastRecEnd;
+  write_sequence(locked_, kLiveHorizon, time_ms);
+  write_sequence(locked_, kDumpedHorizon, time_ms);
   // The WAL writer usually has it on disk before anyone needs it.
-  XLogSetAsyncXactLSN(lsn);
-
-  return update_entry(locked, [&](HorizonEntry& entry) {
-    entry.horizon.observe(stored);  // again, in case the entry was evicted meanwhile
-    entry.horizon.written_ms = target_ms;
-    entry.lsn = lsn;
-  });
+  XLogSetAsyncXactLSN(XactLastRecEnd);
+  return XactLastRecEnd;
 }
 
-}  // namespace
-
-std::optional<Problem> layout_mismatch(const Catalog& locked) {
-  const int64_t in_use = read_sequence(locked, kLayoutInUse);
-  if (in_use == 0 || in_use == fingerprint(locked.layout)) return std::nullopt;
-  return Problem{ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-                 psprintf("this database's IDs were not made in its current layout, \"%s\"",
-                          show_layout(locked.layout)),
-                 "Call snowflake_set_layout() with the layout that they were made in.",
-                 "The function snowflake_recorded_layout() was changed, dropped or given away."};
+// Evicting is always safe: the stored horizon then becomes a floor.
+KnownHorizon& SequenceStore::find_entry() const {
+  const Oid sequence = locked_.sequences[kLiveHorizon];
+  DatabaseEntry* found = shared().databases.data();
+  for (DatabaseEntry& entry : shared().databases) {
+    const bool is_ours = entry.database == MyDatabaseId && entry.sequence == sequence;
+    if (is_ours || entry.used_at_us < found->used_at_us) found = &entry;
+    if (is_ours) break;
+  }
+  if (found->database != MyDatabaseId || found->sequence != sequence) {
+    *found = {MyDatabaseId, sequence, {}, 0};
+  }
+  found->used_at_us = SystemClock::monotonic_us();
+  return found->horizon;
 }
 
 std::optional<Problem> restored_too_far(const StoredHorizon& stored) {
@@ -94,58 +77,29 @@ std::optional<Problem> restored_too_far(const StoredHorizon& stored) {
                  "make one ID with snowflake.max_clock_jump = -1 to go on from its time."};
 }
 
-std::optional<HorizonState> sync_horizon(const HorizonRequest& request) {
-  const std::optional<Catalog> locked = lock_sequences(RowExclusiveLock, request.wait);
-  LOCKTAG mutex;
-  if (!locked || !lock_mutex(*locked, request.wait, mutex)) return std::nullopt;
-
-  const StoredHorizon stored = read_usable_horizon(*locked);
-  HorizonEntry entry = update_entry(*locked, [&](HorizonEntry& e) { e.horizon.observe(stored); });
-  const bool moves = request.time_ms != 0 && request.generation == shared_state().generation &&
-                     entry.horizon.must_move(stored, request.time_ms);
-  if (moves) entry = move_horizon(*locked, stored, request.time_ms);
-  unlock_mutex(mutex);
-  return HorizonState{*locked, entry.horizon, moves || entry.horizon.is_intact(stored), entry.lsn};
-}
-
-void raise_floor(int64_t floor_ms) {
-  const Catalog locked = *lock_sequences(RowExclusiveLock, true);
-  LOCKTAG mutex;
-  lock_mutex(locked, true, mutex);
-  const StoredHorizon stored = read_usable_horizon(locked);
-
-  // One step back, so that the horizon lands on the floor and not beyond it.
-  const XLogRecPtr lsn = move_horizon(locked, stored, floor_ms - kHorizonStepMs).lsn;
-  update_entry(locked, [&](HorizonEntry& entry) {
-    ++shared_state().generation;
-    entry.horizon.floor_ms = std::max(entry.horizon.floor_ms, floor_ms);
-  });
-  unlock_mutex(mutex);
-  make_durable(lsn);
-}
-
 void reset_horizon() {
-  const Catalog locked = *lock_sequences(RowExclusiveLock, true);
-  LOCKTAG mutex;
-  lock_mutex(locked, true, mutex);
+  SequenceStore store;
+  store.lock(true);
   for (const SequenceRole role : {kLiveHorizon, kDumpedHorizon, kLayoutInUse}) {
-    write_sequence(locked, role, 0);
+    write_sequence(store.catalog(), role, 0);
   }
 
   SharedState& shared = shared_state();
-  update_entry(locked, [&](HorizonEntry& ours) {
+  update_known(store, [&](KnownHorizon& ours) {
     ++shared.generation;
     // Other databases share the words. Without entries, their horizons become their floors.
-    for (HorizonEntry& entry : shared.horizons) {
-      if (&entry != &ours) entry = {};
+    for (DatabaseEntry& entry : shared.databases) {
+      if (&entry.horizon != &ours) entry = {};
     }
     for (Shard& shard : shared.shards) shard.forget();
     const ClockReading now = SystemClock::reading();
-    shared.clock_guard.start(now, now.wall_ms);
-    ours.horizon = {now.wall_ms + 1, 0};
+    shared.clock_guard.offset_ms = now.offset_ms();
+    ours = {};
+    ours.floor_ms = now.wall_ms + 1;
   });
-  unlock_mutex(mutex);
-  make_durable(XactLastRecEnd);
+  store.unlock();
+  save_clock_reference(shared.clock_guard.offset_ms);
+  SequenceStore::make_durable(XactLastRecEnd);
 }
 
 }  // namespace snowflake

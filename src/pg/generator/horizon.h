@@ -1,39 +1,47 @@
-// This database's horizon: keeps its sequences and its entry in shared memory in step.
+// This database's horizon: its sequences, and its entry in shared memory.
 #pragma once
-
-#include <optional>
 
 #include "core/horizon.h"
 
 #include "pg/support/catalog.h"
 #include "pg/support/problem.h"
+#include "pg/support/shared_state.h"
 
 namespace snowflake {
 
-struct HorizonRequest {
-  int64_t time_ms = 0;      // move the horizon past this, if it is near
-  uint64_t generation = 0;  // but not if the shared generation has moved on
-  bool wait = true;
+// The server's HorizonStore.
+class SequenceStore {
+ public:
+  static SharedState& shared() { return shared_state(); }
+
+  bool lock(bool wait);
+  void unlock() const;
+  // As of the last lock().
+  const Catalog& catalog() const { return locked_; }
+
+  // Fails if the stored values are not fit to make IDs from.
+  StoredHorizon read() const;
+  XLogRecPtr write(int64_t time_ms) const;
+
+  void with_known(auto action) const {
+    LWLockAcquire(&shared().lock, LW_EXCLUSIVE);
+    action(find_entry());
+    LWLockRelease(&shared().lock);
+  }
+
+  // WAL is durable when a commit by this backend that ended there could return: on disk, and on
+  // the synchronous standbys. The wait can be cancelled.
+  static bool is_durable(XLogRecPtr lsn);
+  static void make_durable(XLogRecPtr lsn);
+
+ private:
+  LOCKTAG mutex() const;
+  KnownHorizon& find_entry() const;
+
+  Catalog locked_{};
 };
-
-struct HorizonState {
-  Catalog catalog;
-  Horizon horizon;
-  // horizon.written_ms protects IDs only if this is set and lsn is durable.
-  bool is_intact;
-  XLogRecPtr lsn;
-};
-
-// Empty only if a lock is busy and request.wait is false.
-std::optional<HorizonState> sync_horizon(const HorizonRequest& request);
-
-// Every later ID in this database has at least this time.
-void raise_floor(int64_t floor_ms);
 
 void reset_horizon();
-
-// Set if the IDs so far were made in another layout than the catalog's. Needs the sequences locked.
-std::optional<Problem> layout_mismatch(const Catalog& locked);
 
 // Set if a restore has put the horizon beyond snowflake.max_clock_jump. Databases share the shards'
 // words, so one bad dump could take them all years ahead for good.

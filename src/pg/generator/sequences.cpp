@@ -1,14 +1,17 @@
 #include "pg/generator/sequences.h"
 
+#include "pg/support/query.h"
+
 namespace snowflake {
 namespace {
 
 // Takes all the locks or none, and returns the sequence that was busy.
 Oid try_lock_all(const Catalog& wanted, LOCKMODE mode) {
   for (size_t i = 0; i < wanted.sequences.size(); ++i) {
-    if (ConditionalLockRelationOid(wanted.sequences[i], mode)) continue;
+    const Oid sequence = wanted.sequences[i];
+    if (sequence == InvalidOid || ConditionalLockRelationOid(sequence, mode)) continue;
     for (size_t j = 0; j < i; ++j) UnlockRelationOid(wanted.sequences[j], mode);
-    return wanted.sequences[i];
+    return sequence;
   }
   return InvalidOid;
 }
@@ -18,11 +21,11 @@ Oid try_lock_all(const Catalog& wanted, LOCKMODE mode) {
 // Never waits for one while holding another: DROP EXTENSION locks them in no set order.
 std::optional<Catalog> lock_sequences(LOCKMODE mode, bool wait) {
   for (Oid awaited = InvalidOid;;) {
-    const Catalog wanted = catalog();
+    const Catalog wanted = unchecked_catalog();
     const Oid busy = try_lock_all(wanted, mode);
     if (awaited != InvalidOid) UnlockRelationOid(awaited, mode);
     // Taking a lock brings news of a dropped extension or a new layout.
-    if (busy == InvalidOid && catalog() == wanted) return wanted;
+    if (busy == InvalidOid && unchecked_catalog() == wanted) return wanted;
     if (busy != InvalidOid) {
       if (!wait) return std::nullopt;
       LockRelationOid(busy, mode);
@@ -31,17 +34,8 @@ std::optional<Catalog> lock_sequences(LOCKMODE mode, bool wait) {
   }
 }
 
-int64_t read_sequence(const Catalog& locked, SequenceRole role) {
-  // Not DirectFunctionCall1, which refuses the NULL of a sequence that was never set.
-  LOCAL_FCINFO(call, 1);
-  InitFunctionCallInfoData(*call, nullptr, 1, InvalidOid, nullptr, nullptr);
-  call->args[0] = {ObjectIdGetDatum(locked.sequences[role]), false};
-  Datum value = 0;
-  as_superuser([&] { value = pg_sequence_last_value(call); });
-  return call->isnull ? 0 : DatumGetInt64(value);
-}
-
 void write_sequence(const Catalog& locked, SequenceRole role, int64_t value) {
+  if (locked.sequences[role] == InvalidOid) return;
   as_superuser([&] {
     DirectFunctionCall2(setval_oid, ObjectIdGetDatum(locked.sequences[role]), Int64GetDatum(value));
   });
@@ -49,10 +43,6 @@ void write_sequence(const Catalog& locked, SequenceRole role, int64_t value) {
 
 StoredHorizon read_horizon(const Catalog& locked) {
   return {read_sequence(locked, kLiveHorizon), read_sequence(locked, kDumpedHorizon)};
-}
-
-int64_t fingerprint(const Layout& layout) {
-  return int64_t{1} + hash_bytes(reinterpret_cast<const unsigned char*>(&layout), sizeof layout);
 }
 
 }  // namespace snowflake

@@ -1,11 +1,6 @@
-// The layout is recorded in the body of a function that is not a member of the extension. Unlike
-// a row in a table, that is part of a schema-only dump and is restored before any data.
 #include "pg/support/catalog.h"
 
-#include "core/layout_text.h"
-#include "core/scanner.h"
-
-#include "pg/support/problem.h"
+#include "pg/support/layout_record.h"
 #include "pg/support/values.h"
 
 namespace snowflake {
@@ -14,9 +9,8 @@ CatalogCache catalog_cache;
 
 namespace {
 
-constexpr const char* kRecordName = "snowflake_recorded_layout";
 constexpr std::array kSequenceNames{"snowflake_horizon", "snowflake_dumped_horizon",
-                                    "snowflake_layout_in_use"};
+                                    "snowflake_layout_in_use", "snowflake_dumped_layout"};
 
 [[noreturn]] void fail_not_installed() {
   fail({ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
@@ -38,85 +32,95 @@ Oid extension_schema() {
   return schema;
 }
 
-char* record_name(Oid schema) {
-  return quote_qualified_identifier(get_namespace_name(schema), kRecordName);
-}
-
-// The record is read, never run. One that an ordinary role planted is ignored.
-const char* record_body(Oid schema) {
-  HeapTuple row =
-      SearchSysCache3(PROCNAMEARGSNSP, CStringGetDatum(kRecordName),
-                      PointerGetDatum(buildoidvector(nullptr, 0)), ObjectIdGetDatum(schema));
-  if (row == nullptr) return nullptr;
-  const Oid owner = reinterpret_cast<Form_pg_proc>(GETSTRUCT(row))->proowner;
-  bool is_null = false;
-  const char* body =
-      TextDatumGetCString(SysCacheGetAttr(PROCNAMEARGSNSP, row, Anum_pg_proc_prosrc, &is_null));
-  ReleaseSysCache(row);
-  return has_privs_of_role(owner, ROLE_PG_DATABASE_OWNER) ? body : nullptr;
-}
-
-Layout recorded_layout(Oid schema) {
-  const char* body = record_body(schema);
-  if (body == nullptr) return kDefaultLayout;
-
-  Scanner in{trim(body)};
-  in.take("SELECT '");
-  const ParsedLayout parsed = parse_layout(in.take_while([](char c) { return c != '\''; }));
-  if (parsed.fault != LayoutFault::none) {
-    fail({ERRCODE_INVALID_TEXT_REPRESENTATION,
-          psprintf("function %s() does not hold a layout", record_name(schema)),
-          "Drop the function and call snowflake_set_layout()."});
-  }
-  return parsed.layout;
-}
-
 void invalidate(Datum /*argument*/, int /*cache*/, uint32 /*hash*/) {
   ++catalog_cache.invalidations;
 }
 
+Catalog read_catalog() {
+  Catalog found{};
+  found.schema = extension_schema();
+  for (size_t role = 0; role < kSequenceNames.size(); ++role) {
+    const Oid sequence = get_relname_relid(kSequenceNames[role], found.schema);
+    // Before the update to 1.1, anyone could make a sequence of the last name.
+    if (getExtensionOfObject(RelationRelationId, sequence) != InvalidOid) {
+      found.sequences[role] = sequence;
+    } else if (role != kDumpedLayout) {
+      fail_not_installed();
+    }
+  }
+  const LayoutRecord record = read_layout_record(found.schema);
+  found.layout = record.layout.value_or(kDefaultLayout);
+  found.ignored_record = record.layout ? InvalidOid : record.function;
+  return found;
+}
+
 }  // namespace
 
-void load_catalog() {
-  // A new record and a dropped extension both change pg_proc.
+const Catalog& unchecked_catalog() {
+  // A new record, an update and a dropped extension all change pg_proc.
   static bool is_listening = false;
   if (!is_listening) CacheRegisterSyscacheCallback(PROCOID, invalidate, 0);
   is_listening = true;
 
-  const uint64_t invalidations = catalog_cache.invalidations;
-  const Oid schema = extension_schema();
-  Catalog found{};
-  for (size_t role = 0; role < kSequenceNames.size(); ++role) {
-    found.sequences[role] = get_relname_relid(kSequenceNames[role], schema);
-    if (found.sequences[role] == InvalidOid) fail_not_installed();
+  static uint64_t read_at = 0;
+  while (read_at != catalog_cache.invalidations) {
+    const uint64_t invalidations = catalog_cache.invalidations;
+    catalog_cache.catalog = read_catalog();
+    read_at = invalidations;
   }
-  found.schema = schema;
-  found.layout = recorded_layout(schema);
-  catalog_cache.catalog = found;
+  return catalog_cache.catalog;
+}
+
+void load_catalog() {
+  const Catalog found = unchecked_catalog();
+  const uint64_t invalidations = catalog_cache.invalidations;
+  const bool is_lost = is_layout_lost(found);
+  // Reading the sequences may have brought news of a new layout.
+  if (invalidations != catalog_cache.invalidations) return;
+  if (is_lost) fail(layout_lost());
   catalog_cache.loaded_at = invalidations;
 }
 
-void record_layout(const Layout& layout) {
-  // pg_database_owner stays the owner's role when the database is copied or changes hands.
-  const char* statements = psprintf(
-      "DROP FUNCTION IF EXISTS %1$s();"
-      "CREATE FUNCTION %1$s() RETURNS pg_catalog.text LANGUAGE sql AS $$SELECT '%2$s'$$;"
-      "COMMENT ON FUNCTION %1$s() IS 'written by snowflake_set_layout(); do not edit';"
-      "ALTER FUNCTION %1$s() DEPENDS ON EXTENSION snowflake;"
-      "ALTER FUNCTION %1$s() OWNER TO pg_database_owner",
-      record_name(catalog().schema), show_layout(layout));
+bool is_layout_lost(const Catalog& found) {
+  if (const int64_t expected = expected_fingerprint(found)) {
+    return expected != fingerprint(found.layout);
+  }
+  // With no fingerprint, only the circumstances tell a record that lost its trust from one that was
+  // planted: a 1.0 dump brought it, or the database may have changed hands since it was made.
+  return found.ignored_record != InvalidOid &&
+         (read_sequence(found, kDumpedHorizon) != 0 || predates_database_row(found.ignored_record));
+}
 
-  const int settings_level = NewGUCNestLevel();
-  (void)set_config_option("client_min_messages", "warning", PGC_USERSET, PGC_S_SESSION,
-                          GUC_ACTION_SAVE, true, 0, false);
-  as_superuser([&] {
-    SPI_connect();
-    if (SPI_execute(statements, false, 0) != SPI_OK_UTILITY) {
-      elog(ERROR, "could not record the layout");
-    }
-    SPI_finish();
-  });
-  AtEOXact_GUC(true, settings_level);
+Problem layout_lost() {
+  return {ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+          "this database's IDs were not made in its current layout, whose record is lost",
+          "Call snowflake_set_layout() with the layout that they were made in.",
+          "The function snowflake_recorded_layout() was changed or dropped, or no longer belongs "
+          "to the database's owner."};
+}
+
+// As SELECT does, and unlike the sequence functions, this works in a parallel worker and keeps no
+// lock.
+int64_t read_sequence(const Catalog& found, SequenceRole role) {
+  Relation sequence = try_relation_open(found.sequences[role], AccessShareLock);
+  if (sequence == nullptr) return 0;
+  SysScanDesc scan = systable_beginscan(sequence, InvalidOid, false, SnapshotAny, 0, nullptr);
+  HeapTuple row = systable_getnext(scan);
+  if (row == nullptr) elog(ERROR, "sequence %u has no row", found.sequences[role]);
+  const auto* state = reinterpret_cast<Form_pg_sequence_data>(GETSTRUCT(row));
+  const int64_t value = state->is_called ? state->last_value : 0;
+  systable_endscan(scan);
+  relation_close(sequence, AccessShareLock);
+  return value;
+}
+
+int64_t expected_fingerprint(const Catalog& found) {
+  const int64_t in_use = read_sequence(found, kLayoutInUse);
+  return in_use != 0 ? in_use : read_sequence(found, kDumpedLayout);
+}
+
+int64_t fingerprint(const Layout& layout) {
+  return int64_t{1} + hash_bytes(reinterpret_cast<const unsigned char*>(&layout), sizeof layout);
 }
 
 }  // namespace snowflake

@@ -1,20 +1,20 @@
 // What the catalog says of the extension in this database, cached for each backend.
 #pragma once
 
-#include <array>
-
 #include "core/layout.h"
 
-#include "pg/support/server.h"
+#include "pg/support/problem.h"
 
 namespace snowflake {
 
-enum SequenceRole : size_t { kLiveHorizon, kDumpedHorizon, kLayoutInUse };
+// The last two hold a layout's fingerprint. 1.0's SQL lacks the last, which then reads as 0.
+enum SequenceRole : size_t { kLiveHorizon, kDumpedHorizon, kLayoutInUse, kDumpedLayout };
 
 struct Catalog {
-  std::array<Oid, 3> sequences;  // by SequenceRole
+  std::array<Oid, 4> sequences;  // by SequenceRole
   Oid schema;
   Layout layout;
+  Oid ignored_record;  // a record of the layout that is not trusted
 
   bool operator==(const Catalog&) const = default;
 };
@@ -22,10 +22,17 @@ struct Catalog {
 struct CatalogCache {
   Catalog catalog;
   uint64_t invalidations = 1;
-  uint64_t loaded_at = 0;  // the count of invalidations when catalog was read
+  uint64_t loaded_at = 0;  // the count of invalidations when catalog was read and found sound
 };
 
 extern CatalogCache catalog_cache;
+
+// Its layout may be one that stands in for a lost record.
+const Catalog& unchecked_catalog();
+
+// Whether there are signs that the database's layout is not the catalog's.
+bool is_layout_lost(const Catalog& found);
+Problem layout_lost();
 
 void load_catalog();
 
@@ -34,19 +41,14 @@ inline const Catalog& catalog() {
   return catalog_cache.catalog;
 }
 
-// Makes this the database's layout, as of the transaction's commit.
-void record_layout(const Layout& layout);
+// 0 if it was never set.
+int64_t read_sequence(const Catalog& found, SequenceRole role);
 
-// The extension's objects are written on behalf of roles that have no rights on them. An error
-// restores the role by itself.
-template <typename Action>
-void as_superuser(Action action) {
-  Oid role = InvalidOid;
-  int context = 0;
-  GetUserIdAndSecContext(&role, &context);
-  SetUserIdAndSecContext(BOOTSTRAP_SUPERUSERID, context | SECURITY_LOCAL_USERID_CHANGE);
-  action();
-  SetUserIdAndSecContext(role, context);
-}
+// The fingerprint of the layout that the database's IDs were made in, or else of the one that was
+// set or restored, or else 0.
+int64_t expected_fingerprint(const Catalog& found);
+
+// Never 0.
+int64_t fingerprint(const Layout& layout);
 
 }  // namespace snowflake

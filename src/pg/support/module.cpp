@@ -1,5 +1,7 @@
+#include "pg/generator/lastval.h"
 #include "pg/lease/worker.h"
 #include "pg/planner/hooks.h"
+#include "pg/support/clock_reference.h"
 #include "pg/support/settings.h"
 
 #include "pg/support/server.h"
@@ -10,6 +12,8 @@ PG_MODULE_MAGIC;
 PGDLLEXPORT void _PG_init() {  // NOLINT(bugprone-reserved-identifier): the server's name
   snowflake::install_planner_hooks();
   snowflake::define_settings();
+  snowflake::install_discard_hook();
+  if (snowflake::settings.is_preloaded) snowflake::note_clock_at_start();
   if (snowflake::settings.is_preloaded && snowflake::uses_leases()) {
     snowflake::register_lease_worker();
   }

@@ -22,13 +22,17 @@ extern "C" {
 
 #include "access/genam.h"
 #include "access/htup_details.h"
+#include "access/relation.h"
 #include "access/table.h"
 #include "access/xact.h"
 #include "access/xlog.h"
+#include "catalog/dependency.h"
 #include "catalog/pg_authid.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_database.h"
 #include "catalog/pg_extension.h"
 #include "catalog/pg_proc.h"
+#include "commands/sequence.h"
 #include "common/hashfn.h"
 #include "executor/spi.h"
 #include "fmgr.h"
@@ -44,18 +48,22 @@ extern "C" {
 #include "replication/walsender.h"
 #include "replication/walsender_private.h"
 #include "storage/dsm.h"
+#include "storage/fd.h"
 #include "storage/ipc.h"
 #include "storage/latch.h"
 #include "storage/lmgr.h"
 #include "storage/lwlock.h"
 #include "storage/shmem.h"
+#include "tcop/utility.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/guc.h"
+#include "utils/guc_tables.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
+#include "utils/snapmgr.h"
 #include "utils/syscache.h"
 #include "utils/timestamp.h"
 #include "utils/tuplestore.h"
@@ -94,6 +102,34 @@ inline void InitMaterializedSRF(FunctionCallInfo fcinfo, bits32 /*flags*/) {
 #if PG_VERSION_NUM < 170000
 #define WaitEventExtensionNew(name) ((void)(name), PG_WAIT_EXTENSION)
 #endif
+
+// The setting or its placeholder, or null.
+inline const config_generic* find_setting(const char* name) {
+#if PG_VERSION_NUM < 160000
+  for (const config_generic* setting : std::span(get_guc_variables(), GetNumConfigOptions())) {
+    if (pg_strcasecmp(setting->name, name) == 0) return setting;
+  }
+  return nullptr;
+#else
+  return find_option(name, false, true, ERROR);
+#endif
+}
+
+// These two came with minor releases.
+#ifndef GUC_ALLOW_IN_PARALLEL
+#define GUC_ALLOW_IN_PARALLEL 0
+#endif
+
+// Whether a commit would wait for a standby. Needs SyncRepLock.
+inline bool are_sync_standbys_defined() {
+#ifdef SYNC_STANDBY_INIT
+  const bits8 status = WalSndCtl->sync_standbys_status;
+  if ((status & SYNC_STANDBY_DEFINED) != 0) return true;
+  return (status & SYNC_STANDBY_INIT) == 0 && SyncRepStandbyNames[0] != '\0';
+#else
+  return WalSndCtl->sync_standbys_defined;
+#endif
+}
 
 // Starts the definition of a function that SQL calls.
 #define SQL_FUNCTION(name)   \

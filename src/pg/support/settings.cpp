@@ -5,7 +5,8 @@
 #include "core/generator.h"
 #include "core/scanner.h"
 
-#include "pg/support/server.h"
+#include "pg/support/late_load.h"
+#include "pg/support/query.h"
 
 namespace snowflake {
 
@@ -45,72 +46,80 @@ void note_change(Value /*value*/, void* /*extra*/) {
   settings.has_changed = true;
 }
 
+// The server applies a reload only between statements, but one that is running must stop using a
+// shard that is retired. So this takes snowflake.shards alone, if the server would accept the
+// files.
+void follow_reload() {
+  static bool is_unread = false;  // outlasts a cancel
+  if (has_unseen_reload()) {
+    ConfigReloadPending = kReloadSeen;
+    is_unread = settings.has_changed = true;
+  }
+  if (is_unread && ConfigReloadPending != 0) {
+    for_each_row("SELECT name, setting FROM pg_show_all_file_settings() WHERE applied",
+                 [](auto column) {
+                   if (!same_word(column(1), kShardsName)) return;
+                   SetConfigOption(kShardsName, column(2), PGC_SIGHUP, PGC_S_FILE);
+                 });
+  }
+  is_unread = false;
+}
+
 }  // namespace
 
 void define_settings() {
   settings.is_preloaded = process_shared_preload_libraries_in_progress;
-  const bool had_shards = GetConfigOption(kShardsName, true, false) != nullptr;
+  note_placeholders();
+  // The library may be loaded inside a parallel query.
+  constexpr int kFlags = GUC_ALLOW_IN_PARALLEL;
 
   // These two have no check hook. The server would answer a refusal with a warning and another
   // value, and IDs would come from the wrong shard. A bad value fails at use instead.
   DefineCustomStringVariable("snowflake.shard_id", "Shard for calls that name none.",
                              "A number, or \"auto\" to lease a free one.", &settings.shard_id, "",
-                             PGC_USERSET, 0, nullptr, assign_shard_id, nullptr);
+                             PGC_USERSET, kFlags, nullptr, assign_shard_id, nullptr);
   DefineCustomStringVariable(kShardsName, "Shards that this server may use.",
                              "A list such as \"0-255,1000\". Empty allows any.", &settings.shards,
-                             "", PGC_SIGHUP, 0, nullptr, assign_shards, nullptr);
+                             "", PGC_SIGHUP, kFlags, nullptr, assign_shards, nullptr);
 
   DefineCustomEnumVariable("snowflake.on_clock_rollback",
                            "What to do when the clock is behind the IDs already made.", nullptr,
                            &settings.on_clock_rollback, kPolicies[0].val, kPolicies.data(),
-                           PGC_SUSET, 0, nullptr, note_change, nullptr);
+                           PGC_SUSET, kFlags, nullptr, note_change, nullptr);
   DefineCustomIntVariable("snowflake.max_clock_wait",
                           "Largest rollback that the \"wait\" policy waits out.", nullptr,
-                          &settings.max_clock_wait_ms, 5000, 0, INT_MAX, PGC_SUSET, GUC_UNIT_MS,
-                          nullptr, note_change, nullptr);
+                          &settings.max_clock_wait_ms, 5000, 0, INT_MAX, PGC_SUSET,
+                          kFlags | GUC_UNIT_MS, nullptr, note_change, nullptr);
   DefineCustomIntVariable("snowflake.max_clock_jump",
                           "Largest forward step of the clock that is believed.", "-1 believes any.",
                           &settings.max_clock_jump_s, 30 * SECS_PER_DAY, -1, INT_MAX, PGC_SUSET,
-                          GUC_UNIT_S, nullptr, note_change, nullptr);
+                          kFlags | GUC_UNIT_S, nullptr, note_change, nullptr);
   DefineCustomIntVariable("snowflake.max_lead", "How far a burst may run ahead of the clock.",
-                          nullptr, &settings.max_lead_ms, 0, 0, kHourMs, PGC_SIGHUP, GUC_UNIT_MS,
-                          nullptr, note_change, nullptr);
+                          nullptr, &settings.max_lead_ms, 0, 0, kHourMs, PGC_SIGHUP,
+                          kFlags | GUC_UNIT_MS, nullptr, note_change, nullptr);
 
   // Defining a PGC_POSTMASTER setting after startup is fatal.
   DefineCustomStringVariable(
       "snowflake.registry", "Connection string of the database that leases shards.", nullptr,
       &settings.registry, "", settings.is_preloaded ? PGC_POSTMASTER : PGC_SIGHUP,
-      GUC_SUPERUSER_ONLY, nullptr, note_change, nullptr);
+      kFlags | GUC_SUPERUSER_ONLY, nullptr, note_change, nullptr);
   DefineCustomIntVariable("snowflake.lease_period", "How long IDs flow while the registry is down.",
                           nullptr, &settings.lease_period_ms, 30'000, 1000, kHourMs, PGC_SIGHUP,
-                          GUC_UNIT_MS, nullptr, note_change, nullptr);
+                          kFlags | GUC_UNIT_MS, nullptr, note_change, nullptr);
   MarkGUCPrefixReserved("snowflake");
+  note_lost_settings();
+}
 
-  // Before the library loads, a connection option can overwrite the file's list. The server has
-  // just thrown that out, and left the default, which allows any shard.
-  if (had_shards && !settings.is_preloaded && trim(settings.shards).empty()) {
-    read_shards_from_files();
-  }
+std::optional<Problem> settle_settings() {
+  const std::optional<Problem> problem = recover_lost_settings();
+  follow_reload();
+  return problem;
 }
 
 void apply_reload() {
   if (ConfigReloadPending == 0) return;
   ConfigReloadPending = 0;
   ProcessConfigFile(PGC_SIGHUP);
-}
-
-void read_shards_from_files() {
-  ConfigVariable* first = nullptr;
-  ConfigVariable* last = nullptr;
-  for (const char* file : std::array<const char*, 2>{ConfigFileName, PG_AUTOCONF_FILENAME}) {
-    (void)ParseConfigFile(file, false, nullptr, 0, 0, DEBUG2, &first, &last);
-  }
-  for (const ConfigVariable* line = first; line != nullptr; line = line->next) {
-    if (line->name != nullptr && same_word(line->name, kShardsName)) {
-      SetConfigOption(kShardsName, line->value, PGC_SIGHUP, PGC_S_FILE);
-    }
-  }
-  FreeConfigVariables(first);
 }
 
 int64_t max_lead_ms() {

@@ -5,6 +5,8 @@
 
 #include "core/shard_list.h"
 
+#include "pg/support/problem.h"
+
 namespace snowflake {
 
 // What snowflake.shard_id can be besides a shard.
@@ -33,12 +35,20 @@ extern Settings settings;
 
 void define_settings();
 
-// Applies a pending reload. For loops that would otherwise never see it.
-void apply_reload();
+// A backend calls one of these before it goes by `settings`. They bring back what a late load lost,
+// and take in a reload that came during the statement.
+std::optional<Problem> settle_settings();
+inline void require_settings() {
+  if (const auto problem = settle_settings()) fail(*problem);
+}
 
-// Sets snowflake.shards, and nothing else, as a reload would. A statement that is running when a
-// shard is retired must stop using it, and must not have its other settings change under it.
-void read_shards_from_files();
+// The signal sets ConfigReloadPending to 1, and the server asks only whether it is 0. A third value
+// lets us tell a second reload in one statement from the first.
+inline constexpr sig_atomic_t kReloadSeen = 2;
+inline bool has_unseen_reload() { return ConfigReloadPending == 1; }
+
+// Applies a pending reload, in a background worker of ours.
+void apply_reload();
 
 inline bool uses_leases() { return settings.registry[0] != '\0'; }
 

@@ -1,15 +1,14 @@
 #include "pg/support/shared_state.h"
 
-#include "pg/support/clock.h"
+#include "pg/support/clock_reference.h"
 #include "pg/support/problem.h"
-#include "pg/support/values.h"
 
 namespace snowflake {
 namespace {
 
 // Raise this with any change to SharedState: after a package upgrade, old and new libraries
 // run in one server.
-constexpr uint32_t kStateVersion = 1;
+constexpr uint32_t kStateVersion = 2;
 
 // Small enough for the spare room in the server's own segment, so that no preload is needed.
 // Its size can never change.
@@ -23,7 +22,7 @@ dsm_segment* create_state() {
   void* memory = memset(dsm_segment_address(segment), 0, sizeof(SharedState));
   auto* state = static_cast<SharedState*>(memory);
   LWLockInitialize(&state->lock, LWLockNewTrancheId());
-  state->clock_guard.start(SystemClock::reading(), round_down_ms(PgStartTime));
+  state->clock_guard.offset_ms = load_clock_reference();
   dsm_pin_segment(segment);
   return segment;
 }

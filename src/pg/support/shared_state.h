@@ -13,11 +13,10 @@
 
 namespace snowflake {
 
-struct HorizonEntry {
+struct DatabaseEntry {
   Oid database;
-  Oid sequence;
-  Horizon horizon;
-  XLogRecPtr lsn;  // where the write of horizon.written_ms ends
+  Oid sequence;  // of its horizon, which is new if the extension is created again
+  KnownHorizon horizon;
   int64_t used_at_us;
 };
 
@@ -28,8 +27,8 @@ struct SharedState {
   // rises, a lease that ends. No ID leaves unless this is unchanged after its compare-and-swap.
   std::atomic<uint64_t> generation;
 
-  LWLock lock;  // over horizons and lease; never held across a wait
-  std::array<HorizonEntry, 1024> horizons;
+  LWLock lock;  // over databases and lease; never held across a wait
+  std::array<DatabaseEntry, 1024> databases;
   LeaseState lease;
 
   std::atomic<int64_t> issued_below_ms;  // bounds every ID that this memory has seen leave
