@@ -13,9 +13,16 @@ FROM routed;
 
 -- A look-up touches one partition
 SELECT pg_temp.scans('SELECT * FROM routed WHERE id = ' || snowflake_compose(now(), 1342, 0));
+SELECT value, pg_temp.scans('SELECT * FROM routed WHERE ' || value)
+FROM unnest(ARRAY['id = 5', 'id = 1024', '2048::smallint = id', 'id = 2147483647', 'id = -1',
+                  'id = -1::bigint', 'id = (-1)::smallint', 'id IN (5, 4096)']) value;
 SET plan_cache_mode = force_generic_plan;
 PREPARE look_up(bigint) AS SELECT * FROM routed WHERE id = $1;
 SELECT pg_temp.scans(format('EXECUTE look_up(%s)', snowflake_compose(now(), 8189, 0)));
+PREPARE narrow(integer) AS SELECT * FROM routed WHERE id = $1;
+INSERT INTO routed VALUES (1025);
+EXECUTE narrow(1025);
+SELECT pg_temp.scans('EXECUTE narrow(1025)');
 
 SELECT status FROM snowflake_check() WHERE name = 'routing';
 DROP TABLE routed;

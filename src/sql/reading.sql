@@ -98,8 +98,8 @@ COMMENT ON FUNCTION @extschema@.snowflake_range_last(timestamptz, timestamptz,
 -- STRICT or a SET clause would stop these from being inlined, and so from using an index.
 CREATE FUNCTION @extschema@.snowflake_between(id bigint, since timestamptz, until timestamptz)
     RETURNS boolean LANGUAGE sql STABLE PARALLEL SAFE
-    RETURN id >= @extschema@.snowflake_range_first(since,
-        until) AND id <= @extschema@.snowflake_range_last(since, until);
+    RETURN id >= @extschema@.snowflake_range_first(since, until)
+       AND id <= @extschema@.snowflake_range_last(since, until);
 COMMENT ON FUNCTION @extschema@.snowflake_between(bigint, timestamptz, timestamptz)
     IS 'whether an ID''s time is at or after since, and before until';
 

@@ -1,5 +1,11 @@
 // The SQL functions between IDs and their time, shard and sequence.
+#include <cmath>  // for utils/date.h
+
 #include "pg/functions/arguments.h"
+
+extern "C" {
+#include "utils/date.h"
+}
 
 namespace snowflake {
 namespace {
@@ -21,6 +27,17 @@ IdRange range_args(FunctionCallInfo fcinfo) {
   const auto stop = layout.first_id(round_up_ms(PG_GETARG_TIMESTAMPTZ(1)));
   if (!first) return {0, -1};
   return {*first, stop ? *stop - 1 : layout.last_id()};
+}
+
+// The first ID after a time, or if `or_at`, at or after it.
+std::optional<int64_t> first_id_after(const Layout& layout, TimestampTz time, bool or_at) {
+  return layout.first_id(or_at ? round_up_ms(time) : round_down_ms(time) + 1);
+}
+
+// Hash partitioning takes hash_combine64(0, hash) modulo the modulus. That adds a constant, and
+// taking it away here leaves the shard. Partitions on disk depend on this never changing.
+uint64 shard_hash(int64_t id) {
+  return static_cast<uint64>(kDefaultLayout.decode(id).shard) - hash_combine64(0, 0);
 }
 
 }  // namespace
@@ -73,11 +90,36 @@ SQL_FUNCTION(snowflake_range_first) { PG_RETURN_INT64(range_args(fcinfo).first);
 
 SQL_FUNCTION(snowflake_range_last) { PG_RETURN_INT64(range_args(fcinfo).last); }
 
-// Hash partitioning takes hash_combine64(0, hash) modulo the modulus. That adds a constant, and
-// taking it away here leaves the shard. Partitions on disk depend on this never changing.
-SQL_FUNCTION(snowflake_shard_hash) {
-  const auto shard = static_cast<uint64>(kDefaultLayout.decode(PG_GETARG_INT64(0)).shard);
-  PG_RETURN_UINT64(shard - hash_combine64(0, 0));
+// NULL if the layout has ended by then: one past its last ID may not fit a bigint.
+SQL_FUNCTION(snowflake_min_id) {
+  const Layout& layout = layout_or_current(fcinfo, 2);
+  const auto first = first_id_after(layout, PG_GETARG_TIMESTAMPTZ(0), PG_GETARG_BOOL(1));
+  if (!first) PG_RETURN_NULL();
+  PG_RETURN_INT64(*first);
 }
+
+SQL_FUNCTION(snowflake_max_id) {
+  const Layout& layout = layout_or_current(fcinfo, 2);
+  const auto stop = first_id_after(layout, PG_GETARG_TIMESTAMPTZ(0), !PG_GETARG_BOOL(1));
+  PG_RETURN_INT64(stop ? *stop - 1 : layout.last_id());
+}
+
+// A cast fails on a value that a timestamptz cannot hold, where a comparison does not. These two
+// give an infinity, which compares with every ID's time as that value does.
+SQL_FUNCTION(snowflake_timestamp_instant) {
+  int overflow = 0;
+  PG_RETURN_TIMESTAMPTZ(timestamp2timestamptz_opt_overflow(PG_GETARG_TIMESTAMP(0), &overflow));
+}
+
+SQL_FUNCTION(snowflake_date_instant) {
+  int overflow = 0;
+  PG_RETURN_TIMESTAMPTZ(date2timestamptz_opt_overflow(PG_GETARG_DATEADT(0), &overflow));
+}
+
+SQL_FUNCTION(snowflake_shard_hash) { PG_RETURN_UINT64(shard_hash(PG_GETARG_INT64(0))); }
+
+SQL_FUNCTION(snowflake_shard_hash_int4) { PG_RETURN_UINT64(shard_hash(PG_GETARG_INT32(0))); }
+
+SQL_FUNCTION(snowflake_shard_hash_int2) { PG_RETURN_UINT64(shard_hash(PG_GETARG_INT16(0))); }
 
 }  // namespace snowflake

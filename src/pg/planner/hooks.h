@@ -3,6 +3,6 @@
 
 namespace snowflake {
 
-inline void install_planner_hooks() {}
+void install_planner_hooks();
 
 }  // namespace snowflake
