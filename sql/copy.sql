@@ -33,6 +33,9 @@ SELECT key, l.*
 FROM unnest(ARRAY['bigint DEFAULT snowflake_nextval()', 'bigint DEFAULT snowflake_nextval(7)',
                   'bigint DEFAULT snowflake_nextval(current_setting(''snowflake.shard_id'')::int + 1)',
                   'bigint DEFAULT snowflake_nextval(current_setting(''no.such'', true)::int)',
+                  'bigint DEFAULT snowflake_id()', 'bigint DEFAULT snowflake_id(7)',
+                  'bigint DEFAULT snowflake_id(layout => ''default'')',
+                  'bigint DEFAULT snowflake_id(layout => ''default'', shard => 7)',
                   'flake', 'bigint DEFAULT wrapped()',
                   'bigint DEFAULT snowflake_nextval(volatile_shard())']) key, load(key) l;
 SELECT * FROM load('bigint DEFAULT snowflake_nextval()', is_partitioned => true);

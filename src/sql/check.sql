@@ -34,8 +34,7 @@ BEGIN ATOMIC
     WHERE d.refclassid = 'pg_proc'::regclass
       AND d.classid IN ('pg_attrdef'::regclass, 'pg_type'::regclass)
     GROUP BY 1, 2
-    HAVING bool_and(d.refobjid IN ('@extschema@.snowflake_nextval()'::regprocedure,
-                                   '@extschema@.snowflake_nextval(bigint)'::regprocedure));
+    HAVING bool_and(d.refobjid = ANY (@extschema@.snowflake_generators()));
 END;
 COMMENT ON FUNCTION @extschema@.snowflake_check_defaults() IS 'internal: part of snowflake_check';
 

@@ -27,6 +27,10 @@ CREATE TYPE @extschema@.snowflake_layout (
 COMMENT ON TYPE @extschema@.snowflake_layout
     IS 'the field widths, tick and epoch of a Snowflake ID';
 
+-- Drivers send a string parameter as one of these.
+CREATE CAST (text AS @extschema@.snowflake_layout) WITH INOUT AS IMPLICIT;
+CREATE CAST (varchar AS @extschema@.snowflake_layout) WITH INOUT AS IMPLICIT;
+
 CREATE FUNCTION @extschema@.snowflake_layout_eq(@extschema@.snowflake_layout,
         @extschema@.snowflake_layout)
     RETURNS boolean

@@ -14,6 +14,12 @@ COMMENT ON FUNCTION @extschema@.snowflake_generator_support(internal)
 ALTER FUNCTION @extschema@.snowflake_nextval() SUPPORT @extschema@.snowflake_generator_support;
 ALTER FUNCTION @extschema@.snowflake_nextval(bigint)
     SUPPORT @extschema@.snowflake_generator_support;
+ALTER FUNCTION @extschema@.snowflake_id() SUPPORT @extschema@.snowflake_generator_support;
+ALTER FUNCTION @extschema@.snowflake_id(bigint) SUPPORT @extschema@.snowflake_generator_support;
+ALTER FUNCTION @extschema@.snowflake_id(@extschema@.snowflake_layout)
+    SUPPORT @extschema@.snowflake_generator_support;
+ALTER FUNCTION @extschema@.snowflake_id(bigint, @extschema@.snowflake_layout)
+    SUPPORT @extschema@.snowflake_generator_support;
 
 CREATE FUNCTION @extschema@.snowflake_min_id(since timestamptz, inclusive boolean) RETURNS bigint
     AS 'MODULE_PATHNAME' LANGUAGE c STABLE STRICT PARALLEL SAFE;

@@ -113,8 +113,32 @@ Run issue(int64_t shard, int64_t count) {
   }
 }
 
-[[gnu::noinline]] int64_t issue_one(FunctionCallInfo fcinfo) {
-  return issue(requested_shard(fcinfo, 0), 1).first_id;
+// kNoId if the call is in any way unusual. The shard is the first argument, if `has_shard`.
+[[gnu::always_inline]] inline int64_t issue_quickly(FunctionCallInfo fcinfo, bool has_shard) {
+  const int64_t now_us = SystemClock::wall_us();
+  const int64_t shard = has_shard ? PG_GETARG_INT64(0) : default_shard();
+  return !XactReadOnly && is_usable(shard) ? window.issue_quickly(shard, now_us) : kNoId;
+}
+
+[[gnu::noinline]] int64_t issue_one(FunctionCallInfo fcinfo, bool has_shard) {
+  return issue(requested_shard(fcinfo, has_shard ? 0 : PG_NARGS()), 1).first_id;
+}
+
+void require_layout(const Layout& wanted, const Layout& actual) {
+  if (wanted == actual) return;
+  fail({ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+        psprintf("this database's layout is not \"%s\"", show_layout(wanted)),
+        "Call snowflake_set_layout() with that layout before the first ID, or correct the call.",
+        psprintf("It is \"%s\".", show_layout(actual))});
+}
+
+[[gnu::noinline]] int64_t issue_one_in(const Layout& layout, FunctionCallInfo fcinfo) {
+  // Before, since an ID would fix the wrong layout for good. After, since it may just have been
+  // set.
+  require_layout(layout, catalog().layout);
+  const int64_t id = issue_one(fcinfo, PG_NARGS() > 1);
+  require_layout(layout, window.grid().layout);
+  return id;
 }
 
 struct Batch {
@@ -146,11 +170,16 @@ struct Batch {
 }  // namespace
 
 SQL_FUNCTION(snowflake_nextval) {
-  const int64_t now_us = SystemClock::wall_us();
-  const int64_t shard = PG_NARGS() > 0 ? PG_GETARG_INT64(0) : default_shard();
-  const int64_t id =
-      !XactReadOnly && is_usable(shard) ? window.issue_quickly(shard, now_us) : kNoId;
-  last_id = id != kNoId ? id : issue_one(fcinfo);
+  const int64_t id = issue_quickly(fcinfo, PG_NARGS() > 0);
+  last_id = id != kNoId ? id : issue_one(fcinfo, PG_NARGS() > 0);
+  PG_RETURN_INT64(last_id);
+}
+
+SQL_FUNCTION(snowflake_id_in_layout) {
+  const Layout& layout = layout_arg(fcinfo, PG_NARGS() - 1);
+  const bool fits = memcmp(&layout, &window.grid().layout, sizeof layout) == 0;
+  const int64_t id = fits ? issue_quickly(fcinfo, PG_NARGS() > 1) : kNoId;
+  last_id = id != kNoId ? id : issue_one_in(layout, fcinfo);
   PG_RETURN_INT64(last_id);
 }
 
