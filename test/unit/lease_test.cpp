@@ -30,6 +30,23 @@ BOOST_AUTO_TEST_CASE(a_shorter_grant_takes_time_back) {
   BOOST_TEST(tenure.end_ms() == 4000);
 }
 
+BOOST_AUTO_TEST_CASE(a_lowered_fence_is_followed) {
+  Tenure tenure{};
+  tenure.renew(5000, 0);
+  tenure.renew(6000, 900'000);
+  BOOST_TEST(tenure.renew(9000, 7000));
+  BOOST_TEST(tenure.span_for(0).start_ms == 7000);
+  BOOST_TEST(tenure.span_for(0).end_ms == 9000);
+}
+
+BOOST_AUTO_TEST_CASE(only_an_unbroken_lease_keeps_the_time_before_a_fence) {
+  BOOST_TEST(start_after_grant(100, 100, 500) == 100);
+  BOOST_TEST(start_after_grant(1, 0, 500) == 1);
+  BOOST_TEST(start_after_grant(0, 100, 500) == 500);
+  BOOST_TEST(start_after_grant(100, 200, 500) == 500);
+  BOOST_TEST(start_after_grant(900'000, 700, 500) == 700);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace snowflake::testing

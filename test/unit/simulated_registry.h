@@ -1,9 +1,12 @@
-// The registry for one shard, as snowflake_lease() keeps it in its tables.
+// The registry's own decisions, over a store in memory that can lose its latest writes.
 #pragma once
 
+#include <cstring>
 #include <optional>
+#include <vector>
 
 #include "core/lease.h"
+#include "core/registry_arena.h"
 
 namespace snowflake::testing {
 
@@ -23,46 +26,69 @@ struct LeaseGrant {
   int64_t fence_ms;
 };
 
+inline HolderId holder_id(int64_t number) {
+  HolderId id{};
+  std::memcpy(id.data(), &number, sizeof number);
+  return id;
+}
+
+struct MemoryStore {
+  std::vector<Holder> holders;
+  std::vector<ShardRun> runs;
+  int64_t fence_ms = 0;
+  bool needs_fence = false;
+
+  RegistryState read() const { return {holders, runs, fence_ms, needs_fence}; }
+
+  void write(const RegistryState& state) {
+    *this = {{state.holders.begin(), state.holders.end()},
+             {state.runs.begin(), state.runs.end()},
+             state.fence_ms,
+             state.needs_fence};
+  }
+};
+
+// For one shard. Holders are numbered from 1.
 class SimulatedRegistry {
  public:
   std::optional<LeaseGrant> lease(const LeaseAsk& ask, int64_t now_ms) {
-    Tables& t = tables_;
-    if (t.holder == ask.holder && !ask.wants_shard)
-      free_from(std::min(ask.issued_below_ms, t.end_ms));
-    if (!ask.wants_shard) return std::nullopt;
-    if (t.holder != ask.holder) {
-      if (t.heard_ms < silent_before(now_ms, serving_since_ms_)) free_from(t.end_ms);
-      if (t.holder != 0) return std::nullopt;
-      t.holder = ask.holder;
-      t.start_ms = std::max(t.start_ms, fence_ms_);
-    }
-    const int64_t position_ms =
-        std::max({t.start_ms, fence_ms_, ask.clock_ms, ask.issued_below_ms});
-    t.end_ms = std::max(
-        t.end_ms, granted_span_end(latest_span_end(now_ms, kPeriodMs), position_ms, ask.period_ms));
-    t.heard_ms = now_ms;
-    return LeaseGrant{t.start_ms, t.end_ms, fence_ms_};
+    const ShardRange shard{0, 0};
+    const LeaseRequest request{holder_id(ask.holder),
+                               {},
+                               ++requests_,
+                               {&shard, ask.wants_shard ? 1U : 0U},
+                               false,
+                               ask.period_ms,
+                               ask.clock_ms,
+                               ask.issued_below_ms};
+    HeapArena arena;
+    const Decision decision = decide(primary_.read(), request, clock(now_ms), arena);
+    primary_.write(decision.state);
+    if (decision.rows.empty() || !decision.rows[0].is_granted) return std::nullopt;
+    const LeaseRow& row = decision.rows[0];
+    return LeaseGrant{row.start_ms, row.end_ms, row.fence_ms};
   }
 
-  void replicate() { standby_ = tables_; }
+  void revoke(int64_t now_ms) {
+    HeapArena arena;
+    primary_.write(snowflake::revoke(primary_.read(), 0, false, clock(now_ms), arena).state);
+  }
+
+  void replicate() { standby_ = primary_; }
 
   void fail_over(int64_t now_ms) {
-    tables_ = standby_;
+    primary_ = standby_;
+    primary_.needs_fence = true;
     serving_since_ms_ = now_ms;
-    fence_ms_ = latest_span_end(now_ms, kPeriodMs);
   }
 
  private:
-  struct Tables {
-    int64_t holder, start_ms, end_ms, heard_ms;
-  };
+  RegistryClock clock(int64_t now_ms) const { return {now_ms, serving_since_ms_, kPeriodMs}; }
 
-  void free_from(int64_t time_ms) { tables_ = {0, std::max(tables_.start_ms, time_ms), 0, 0}; }
-
-  Tables tables_{};
-  Tables standby_{};
+  MemoryStore primary_;
+  MemoryStore standby_;
   int64_t serving_since_ms_ = 0;
-  int64_t fence_ms_ = 0;
+  int64_t requests_ = 0;
 };
 
 }  // namespace snowflake::testing
