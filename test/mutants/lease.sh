@@ -1,7 +1,11 @@
 # shellcheck shell=bash
-mutant lease-start leases '^not ok.*successor' src/sql/registry.sql \
-  'greatest(s.start_ms, silent.end_ms)' s.start_ms
-mutant fence lease_faults '^not ok.*may have lost' src/sql/registry.sql \
-  'fence := terms.latest_end_ms;' ''
+mutant lease-start simulation 'a duplicate' src/core/registry.cpp \
+  'set_free(piece, holder->end_ms)' 'set_free(piece, 0)'
+mutant fence simulation 'a duplicate' src/core/registry.cpp \
+  'fence_ms = std::max(fence_ms, latest_span_end(clock.now_ms, clock.period_ms));' ''
 mutant simulated-gap simulation 'a duplicate' src/core/lease.h \
   'if (fence_ms > current_.end_ms)' 'if (false)'
+mutant restored-registry registry '^not ok.*knows that it was restored' src/pg/lease/registry_rows.cpp \
+  'history(current_timeline(), writer)) != 0' 'history(current_timeline(), writer)) == 12345'
+mutant planted-table registry '^not ok.*planted' src/pg/lease/registry_tables.cpp \
+  '!has_privs_of_role(form.relowner, ROLE_PG_DATABASE_OWNER)' false

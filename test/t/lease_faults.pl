@@ -81,7 +81,7 @@ $spare->set_clock('+0');
 $two->configure('snowflake.shard_id = 6');
 $two->start;
 cmp_ok($two->first_id_after_refusals, '>=', $end, 'a promoted registry grants above what it may have lost');
-$three->wait_for(q{SELECT status = 'ok' FROM snowflake_check() WHERE name = 'lease'});
+$three->wait_for(q{SELECT detail !~ 'unreachable' AND status <> 'error' FROM snowflake_check() WHERE name = 'lease'});
 is($three->sql(q{SELECT snowflake_timestamp(snowflake_nextval()) < now() + '1 min'}),
 	't', 'and its other holders go on, near the right time');
 

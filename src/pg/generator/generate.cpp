@@ -39,7 +39,7 @@ bool is_usable(int64_t shard) {
   for (;;) {
     const int64_t shard = leased_auto_shard();
     if (shard != kShardAuto) return shard;
-    wait_for_lease(kShardAuto, 0, waiting_since_ms);
+    wait_for_auto_shard(waiting_since_ms);
   }
 }
 
@@ -87,9 +87,9 @@ int64_t requested_shard(FunctionCallInfo fcinfo, int n) {
     case Outcome::clock_jumped:
       fail(clock_jumped(window.reached_ms()));
     case Outcome::not_leased:
-      return wait_for_lease(shard, 0, waiting_since_ms);
+      return wait_for_shard(shard, waiting_since_ms);
     case Outcome::past_lease:
-      return wait_for_lease(shard, claim.time_ms, waiting_since_ms);
+      return wait_for_span(shard, claim.time_ms, waiting_since_ms);
   }
 }
 

@@ -1,9 +1,9 @@
 #include "pg/lease/registry_client.h"
 
-#include <array>
-
 #include "core/scanner.h"
+#include "core/shard_list.h"
 
+#include "pg/lease/registry_rows.h"
 #include "pg/support/clock.h"
 #include "pg/support/settings.h"
 #include "pg/support/values.h"
@@ -12,29 +12,61 @@ namespace snowflake {
 namespace {
 
 constexpr int64_t kAnswerTimeoutMs = 3000;
+constexpr int64_t kSplitCheckIntervalMs = 5000;
 
 // With statement_timeout, requests that we gave up on do not pile up behind a lock.
-constexpr const char* kSetUp =
-    "SET statement_timeout = '2500ms'; SET default_transaction_isolation = 'read committed';"
-    "SELECT pg_catalog.format('SELECT * FROM %I.snowflake_lease($1::pg_catalog.uuid, "
-    "$2::pg_catalog.text, $3::bigint, $4::pg_catalog.int4multirange, $5::boolean, $6::bigint, "
-    "$7::bigint, $8::bigint)', n.nspname) FROM pg_catalog.pg_extension e "
-    "JOIN pg_catalog.pg_namespace n ON n.oid OPERATOR(pg_catalog.=) e.extnamespace "
-    "WHERE e.extname OPERATOR(pg_catalog.=) 'snowflake'";
+//
+// The result is the lease query. The schema's owner could rename it, and put a function of its own
+// under the old name. The query then divides by zero, as it is planned and before anything is run.
+constexpr const char* kSetUp = R"(
+SET search_path = pg_catalog, pg_temp; SET client_min_messages = warning;
+SET statement_timeout = '2500ms'; SET default_transaction_isolation = 'read committed';
+SELECT format('SELECT l.* FROM int4div(1, (%L::regprocedure = %s::oid)::integer),
+                   %I.snowflake_lease($1::uuid, $2::text, $3::bigint, $4::int4multirange,
+                                      $5::boolean, $6::bigint, $7::bigint, $8::bigint) l',
+              p.oid::regprocedure, p.oid, n.nspname)
+FROM pg_extension e
+JOIN pg_depend d ON d.refclassid = 'pg_extension'::regclass AND d.refobjid = e.oid
+JOIN pg_proc p ON d.classid = 'pg_proc'::regclass AND d.objid = p.oid AND d.deptype = 'e'
+JOIN pg_namespace n ON n.oid = p.pronamespace
+WHERE e.extname = 'snowflake' AND p.proname = 'snowflake_lease')";
+
+// Whether commits wait for no standby, and whether there is one that could be promoted.
+constexpr const char* kCanSplit = R"(
+SELECT current_setting('synchronous_standby_names') = ''
+           OR current_setting('synchronous_commit') = 'local',
+       EXISTS (SELECT FROM pg_replication_slots WHERE slot_type = 'physical')
+           OR EXISTS (SELECT pid FROM pg_stat_get_wal_senders()
+                      EXCEPT SELECT active_pid FROM pg_replication_slots))";
+
+constexpr const char* kSplitWarning =
+    "the registry has a standby that its commits do not wait for. If that is promoted while the "
+    "primary runs on, both can grant one shard. Make its replication synchronous, or use etcd";
 
 PGconn* connection = nullptr;
-std::array<char, 512> lease_query;
-std::array<char, 256> last_failure;  // empty while all is well
+std::array<char, 1024> lease_query;
+const char* failure = nullptr;  // of this request
+bool can_split = false;
+int64_t next_split_check_ms = 0;
 
-// An outage is logged once, not once a second.
 void give_up(const char* cause) {
-  if (strncmp(last_failure.data(), cause, last_failure.size() - 1) != 0) {
-    strlcpy(last_failure.data(), cause, last_failure.size());
-    ereport(WARNING, errcode(ERRCODE_CONNECTION_FAILURE),
-            errmsg("snowflake could not renew its leases: %s", pchomp(cause)));
-  }
+  failure = pchomp(cause);
   PQfinish(connection);
   connection = nullptr;
+}
+
+// A commit whose wait for the standby is cancelled succeeds, with only a warning.
+void note_warning(void* /*argument*/, const PGresult* notice) {
+  const char* source = PQresultErrorField(notice, PG_DIAG_SOURCE_FUNCTION);
+  if (source != nullptr && strcmp(source, "SyncRepWaitForLSN") == 0) {
+    failure = "the registry's standby may not have the grant";
+  }
+}
+
+const char* error_in(const PGresult* result) {
+  const char* state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
+  return state != nullptr && strcmp(state, "22012") == 0 ? "the registry's schema was renamed"
+                                                         : PQresultErrorMessage(result);
 }
 
 bool wait_for_answer(int64_t deadline_ms) {
@@ -54,7 +86,7 @@ bool wait_for_answer(int64_t deadline_ms) {
 PGresult* read_answer(int was_sent) {
   const int64_t deadline_ms = SystemClock::monotonic_ms() + kAnswerTimeoutMs;
   PGresult* answer = nullptr;
-  const char* failure = was_sent != 0 ? nullptr : PQerrorMessage(connection);
+  if (was_sent == 0) failure = PQerrorMessage(connection);
   while (failure == nullptr) {
     if (!wait_for_answer(deadline_ms)) {
       failure = "the registry did not answer in time";
@@ -63,8 +95,8 @@ PGresult* read_answer(int was_sent) {
     } else if (PGresult* next = PQgetResult(connection)) {
       PQclear(answer);
       answer = next;
-      if (PQresultStatus(answer) == PGRES_FATAL_ERROR) failure = PQresultErrorMessage(answer);
-    } else {
+      if (PQresultStatus(answer) == PGRES_FATAL_ERROR) failure = error_in(answer);
+    } else if (failure == nullptr) {
       return answer;
     }
   }
@@ -101,6 +133,8 @@ void connect() {
   if (PQstatus(connection) != CONNECTION_OK || PQsetnonblocking(connection, 1) != 0) {
     return give_up(PQerrorMessage(connection));
   }
+  PQsetNoticeReceiver(connection, note_warning, nullptr);
+  next_split_check_ms = 0;
   PGresult* answer = read_answer(PQsendQuery(connection, kSetUp));
   if (answer == nullptr) return;
   if (PQntuples(answer) == 1) {
@@ -111,62 +145,83 @@ void connect() {
   PQclear(answer);
 }
 
-const char* as_multirange(const ShardSet& shards) {
+bool has_several_hosts() {
+  PQconninfoOption* options = PQconninfo(connection);
+  bool has_several = false;
+  for (const PQconninfoOption* o = options; o != nullptr && o->keyword != nullptr; ++o) {
+    const bool is_host = std::string_view(o->keyword).starts_with("host");
+    has_several |= is_host && o->val != nullptr && strchr(o->val, ',') != nullptr;
+  }
+  PQconninfoFree(options);
+  return has_several;
+}
+
+void check_for_split() {
+  next_split_check_ms = SystemClock::monotonic_ms() + kSplitCheckIntervalMs;
+  PGresult* answer = read_answer(PQsendQuery(connection, kCanSplit));
+  if (answer == nullptr) return;
+  const auto is_true = [&](int column) { return *PQgetvalue(answer, 0, column) == 't'; };
+  can_split = PQntuples(answer) == 1 && is_true(0) && (is_true(1) || has_several_hosts());
+  PQclear(answer);
+}
+
+const char* as_multirange(std::span<const ShardRange> ranges) {
   StringInfoData text;
   initStringInfo(&text);
-  for (int first = 0; first < kMaxShards; ++first) {
-    if (!shards[first]) continue;
-    int stop = first;
-    while (stop < kMaxShards && shards[stop]) ++stop;
-    appendStringInfo(&text, "%s[%d,%d)", text.len > 0 ? "," : "", first, stop);
-    first = stop;
+  for (const auto [first, last] : ranges) {
+    appendStringInfo(&text, "%s[%d,%d]", text.len > 0 ? "," : "", first, last);
   }
   return psprintf("{%s}", text.data);
 }
 
 LeaseRow read_row(const PGresult* answer, int row) {
-  const auto number = [&](int column) {
-    return parse_integer(PQgetvalue(answer, row, column)).value_or(0);
+  const auto number = [&](int column, int64_t least, int64_t most) {
+    return std::clamp(parse_integer(PQgetvalue(answer, row, column)).value_or(0), least, most);
   };
-  const char* held_by = PQgetisnull(answer, row, 7) != 0 ? nullptr : PQgetvalue(answer, row, 7);
-  return {std::max<int64_t>(number(0), 0),
-          std::min(number(1), kMaxShards - 1),
-          number(2),
-          number(3),
-          number(4),
-          number(5),
-          number(6),
-          held_by == nullptr ? nullptr : pstrdup(held_by)};
+  const auto shard = [&](int column) {
+    return static_cast<int32_t>(number(column, 0, kMaxShards - 1));
+  };
+  const auto time = [&](int column) { return number(column, -kMaxRegistryMs, kMaxRegistryMs); };
+  LeaseRow result{{shard(0), shard(1)},
+                  time(2),
+                  time(3),
+                  time(4),
+                  time(5),
+                  time(6),
+                  PQgetisnull(answer, row, 7) != 0,
+                  {}};
+  strlcpy(result.held_by.data(), PQgetvalue(answer, row, 7), result.held_by.size());
+  return result;
 }
 
 }  // namespace
 
-bool is_connected_to_registry() { return connection != nullptr; }
-
-std::optional<std::span<LeaseRow>> ask_registry(const LeaseRequest& request) {
+Reply ask_postgres(const LeaseRequest& request) {
+  failure = nullptr;
   if (connection == nullptr) connect();
-  if (connection == nullptr) return std::nullopt;
+  if (connection != nullptr && SystemClock::monotonic_ms() >= next_split_check_ms) {
+    check_for_split();
+  }
+  if (connection == nullptr) return {failure};
 
-  const std::array<const char*, 8> arguments{request.holder_id,
-                                             request.holder_name,
-                                             show_number(request.number),
-                                             as_multirange(*request.shards),
-                                             request.pick_one ? "true" : "false",
-                                             show_number(settings.lease_period_ms),
-                                             show_number(SystemClock::wall_ms()),
-                                             show_number(request.issued_below_ms)};
+  const Datum holder = DirectFunctionCall1(uuid_out, PointerGetDatum(request.holder.data()));
+  const std::array<const char*, 8> arguments{
+      DatumGetCString(holder),
+      request.name.data(),
+      show_number(request.number),
+      as_multirange(request.wanted),
+      request.pick_one ? "true" : "false",
+      show_number(request.period_ms),
+      show_number(SystemClock::wall_ms()),  // after connecting
+      show_number(request.issued_below_ms)};
   PGresult* answer = read_answer(PQsendQueryParams(connection, lease_query.data(), arguments.size(),
                                                    nullptr, arguments.data(), nullptr, nullptr, 0));
-  if (answer == nullptr) return std::nullopt;
+  if (answer == nullptr) return {failure};
 
-  const int count = PQntuples(answer);
-  auto* rows = static_cast<LeaseRow*>(palloc(count * sizeof(LeaseRow)));
-  for (int row = 0; row < count; ++row) rows[row] = read_row(answer, row);
+  const std::span<LeaseRow> rows = palloc_arena().take<LeaseRow>(PQntuples(answer));
+  for (int row = 0; row < std::ssize(rows); ++row) rows[row] = read_row(answer, row);
   PQclear(answer);
-
-  if (last_failure[0] != '\0') ereport(LOG, errmsg("snowflake has reached the registry again"));
-  last_failure[0] = '\0';
-  return std::span(rows, count);
+  return {nullptr, rows, can_split ? kSplitWarning : ""};
 }
 
 }  // namespace snowflake

@@ -1,39 +1,18 @@
-// The worker's connection to the registry. Every wait has a time limit.
+// The worker's connection to a PostgreSQL registry. Every wait has a time limit, but for the
+// look-up of a host's name.
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <span>
-
-#include "core/shard_list.h"
+#include "core/registry.h"
 
 namespace snowflake {
 
-// The arguments of snowflake_lease().
-struct LeaseRequest {
-  const char* holder_id;
-  const char* holder_name;
-  int64_t number;
-  const ShardSet* shards;
-  bool pick_one;
-  int64_t issued_below_ms;
+// From either kind of registry. It lasts until the worker's next request.
+struct Reply {
+  const char* failure;  // null if there is an answer
+  std::span<const LeaseRow> rows{};
+  const char* warning = "";  // what is wrong with the registry's set-up
 };
 
-// One of its rows.
-struct LeaseRow {
-  int64_t first_shard;
-  int64_t last_shard;
-  int64_t start_ms;
-  int64_t end_ms;
-  int64_t fence_ms;
-  int64_t clock_offset_ms;
-  int64_t silent_ms;
-  const char* held_by;  // null if the shards are ours
-};
-
-// The rows are palloc'd. On failure it logs the cause and returns nothing.
-std::optional<std::span<LeaseRow>> ask_registry(const LeaseRequest& request);
-
-bool is_connected_to_registry();
+Reply ask_postgres(const LeaseRequest& request);
 
 }  // namespace snowflake

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/lease.h"
+#include "core/registry.h"
 
 #include "pg/support/problem.h"
 
@@ -9,14 +10,13 @@ namespace snowflake {
 
 // Shards that the registry refused us, and who has them.
 struct Refusal {
-  int64_t first_shard;
-  int64_t last_shard;
-  std::array<char, 160> holder;
+  ShardRange shards;
+  HolderName holder;
 };
 
 struct LeaseState {
   // Only the worker uses these two.
-  pg_uuid_t holder_id;
+  HolderId holder_id;
   int64_t last_request;
 
   Tenure tenure;
@@ -24,17 +24,22 @@ struct LeaseState {
   int64_t clock_offset_ms;  // ours less the registry's
   size_t refusal_count;
   std::array<Refusal, 64> refusals;
+  std::array<char, 256> registry_warning;
 
-  std::atomic<int64_t> auto_shard_plus_one;
-  // Monotonic. Until then, or while it is 0, a caller waits for a lease instead of failing.
-  std::atomic<int64_t> patient_until_ms;
+  std::atomic<int64_t> auto_shard_plus_one;  // as shared memory starts with zeroes
+  std::atomic<bool> has_worker;
+  // Monotonic. Until then the worker is still asking, and callers wait for it instead of failing.
+  std::atomic<int64_t> asking_until_ms;
 };
 
-// Whether a shard must be leased to issue.
+// For how long after the worker starts, or is reconfigured: enough to succeed a silent holder.
+inline constexpr int64_t kAskingMs = kSilenceMs + 3 * kRenewalIntervalMs;
+
+// Whether a shard must be leased to issue. It may read the configuration files.
 bool leases_apply();
 
-// How long after the worker starts, or is reconfigured, callers wait for it.
-inline constexpr int64_t kPatienceMs = kSilenceMs + 3 * kRenewalIntervalMs;
+// Whether the configuration files turn leases on, and only a restart is missing.
+bool leases_await_restart();
 
 // A consistent copy, palloc'd.
 const LeaseState& copy_lease_state();
@@ -42,13 +47,17 @@ const LeaseState& copy_lease_state();
 // kShardAuto if there is none.
 int64_t leased_auto_shard();
 
-// Why the shard cannot issue. time_ms is the ID time that its lease does not reach, or 0 if it is
-// not held. The shard may be kShardAuto.
-Problem lease_problem(int64_t shard, int64_t time_ms);
+// Why the shard, which may be kShardAuto, is not held.
+Problem not_leased(int64_t shard);
 
-// Sleeps a moment if the lease may be about to come, and fails otherwise. waiting_since_ms starts
-// as 0 and belongs to one call.
-void wait_for_lease(int64_t shard, int64_t time_ms, int64_t& waiting_since_ms);
+// Why the lease of a shard that is held does not reach this ID time.
+Problem lease_too_short(int64_t shard, int64_t time_ms);
+
+// Each sleeps a moment if what it waits for may be about to come, and fails otherwise.
+// waiting_since_ms starts as 0 and belongs to one call.
+void wait_for_auto_shard(int64_t& waiting_since_ms);
+void wait_for_shard(int64_t shard, int64_t& waiting_since_ms);
+void wait_for_span(int64_t shard, int64_t time_ms, int64_t& waiting_since_ms);
 
 // horizon_ms is this database's.
 Finding check_lease(int64_t horizon_ms);

@@ -4,7 +4,9 @@
 
 #include "core/scanner.h"
 
-#include "pg/lease/registry_client.h"
+#include "pg/lease/adopt.h"
+#include "pg/lease/etcd.h"
+#include "pg/lease/registry_rows.h"
 #include "pg/lease/state.h"
 #include "pg/support/clock.h"
 #include "pg/support/settings.h"
@@ -16,19 +18,19 @@ namespace {
 
 constexpr int64_t kEagerIntervalMs = 200;
 
-struct Wish {
+struct Wanted {
   ShardSet shards;
   bool pick_one;
 
-  bool operator==(const Wish&) const = default;
+  bool operator==(const Wanted&) const = default;
 };
 
-Wish configured_wish() {
+Wanted configured_shards() {
   if (settings.shard == kShardAuto) return {settings.owned_shards, true};
   if (!trim(settings.shards).empty()) return {settings.owned_shards, false};
-  Wish wish{};
-  if (settings.shard >= 0) wish.shards[settings.shard] = true;
-  return wish;
+  Wanted wanted{};
+  if (settings.shard >= 0) wanted.shards[settings.shard] = true;
+  return wanted;
 }
 
 const char* holder_name() {
@@ -39,108 +41,102 @@ const char* holder_name() {
              : psprintf("%s (%s:%d)", cluster_name, host.data(), PostPortNumber);
 }
 
-// Needs the shared lock. Returns how many shards it let go.
-int keep_only(SharedState& shared, const ShardSet& kept, bool is_loss) {
-  int dropped = 0;
-  for (int64_t number = 0; number < kMaxShards; ++number) {
-    Shard& shard = shared.shards[number];
-    if (kept[number] || shard.lease_start_ms == 0) continue;
-    ++shared.generation;
-    shard.lease_start_ms = 0;
-    if (is_loss) ++shard.lease_losses;
-    if (number == leased_auto_shard()) shared.lease.auto_shard_plus_one = 0;
-    ++dropped;
+std::span<const ShardRange> to_ranges(const ShardSet& shards) {
+  const std::span<ShardRange> ranges = palloc_arena().take<ShardRange>(shards.count());
+  size_t count = 0;
+  for (int32_t shard = 0; shard < kMaxShards; ++shard) {
+    if (!shards[shard]) continue;
+    if (count == 0 || ranges[count - 1].last != shard - 1) ranges[count++].first = shard;
+    ranges[count - 1].last = shard;
   }
-  return dropped;
+  return ranges.first(count);
 }
 
-// Needs the shared lock. Returns how many shards were lost.
-int adopt_answer(SharedState& shared, std::span<const LeaseRow> rows, bool pick_one) {
-  LeaseState& lease = shared.lease;
-  ShardSet granted;
-  lease.refusal_count = 0;
-  for (const LeaseRow& row : rows) {
-    lease.clock_offset_ms = row.clock_offset_ms;
-    if (row.held_by != nullptr) {
-      if (lease.refusal_count == lease.refusals.size()) continue;
-      Refusal& refusal = lease.refusals[lease.refusal_count++];
-      refusal = {row.first_shard, row.last_shard, {}};
-      strlcpy(refusal.holder.data(), row.held_by, refusal.holder.size());
-      continue;
-    }
-    if (lease.tenure.renew(row.end_ms, row.fence_ms)) ++shared.generation;
-    for (int64_t number = row.first_shard; number <= row.last_shard; ++number) {
-      std::atomic<int64_t>& start_ms = shared.shards[number].lease_start_ms;
-      const int64_t new_start_ms = start_after_grant(start_ms, row.start_ms, row.fence_ms);
-      granted[number] = true;
-      if (new_start_ms == start_ms) continue;
-      ++shared.generation;
-      start_ms = new_start_ms;
-    }
-    if (pick_one) lease.auto_shard_plus_one = row.first_shard + 1;
+// An outage is logged once, not once a second.
+void log_outcome(const char* failure) {
+  static std::array<char, 256> last_failure;  // empty while all is well
+  if (failure == nullptr && last_failure[0] != '\0') {
+    ereport(LOG, errmsg("snowflake has reached the registry again"));
   }
-  return keep_only(shared, granted, true);
+  if (failure != nullptr && strncmp(last_failure.data(), failure, last_failure.size() - 1) != 0) {
+    ereport(WARNING, errcode(ERRCODE_CONNECTION_FAILURE),
+            errmsg("snowflake could not renew its leases: %s", failure));
+  }
+  strlcpy(last_failure.data(), failure == nullptr ? "" : failure, last_failure.size());
 }
 
-// One round trip: gives back what is not wished for, renews what is held and asks for the rest.
-std::optional<std::span<LeaseRow>> renew(Wish wish) {
-  SharedState& shared = shared_state();
+// One round trip: gives back what is not wanted, renews what is held and asks for the rest.
+Reply renew(Wanted wanted) {
+  LeaseState& lease = shared_state().lease;
   if (const int64_t shard = leased_auto_shard();
-      wish.pick_one && shard != kShardAuto && wish.shards[shard]) {
-    wish = {ShardSet{}.set(shard), false};
+      wanted.pick_one && shard != kShardAuto && wanted.shards[shard]) {
+    wanted = {ShardSet{}.set(shard), false};
   } else {
-    shared.lease.auto_shard_plus_one = 0;
+    lease.auto_shard_plus_one = 0;
   }
 
-  // The registry hands on what we give back from issued_below_ms, so stop issuing first.
-  LWLockAcquire(&shared.lock, LW_EXCLUSIVE);
-  keep_only(shared, wish.pick_one ? ShardSet{} : wish.shards, false);
-  const int64_t issued_below_ms = shared.issued_below_ms;
-  LWLockRelease(&shared.lock);
-
-  const Datum holder_id = DirectFunctionCall1(uuid_out, UUIDPGetDatum(&shared.lease.holder_id));
-  const auto rows =
-      ask_registry({DatumGetCString(holder_id), holder_name(), ++shared.lease.last_request,
-                    &wish.shards, wish.pick_one, issued_below_ms});
-
-  LWLockAcquire(&shared.lock, LW_EXCLUSIVE);
-  shared.lease.is_reachable = rows.has_value();
-  const int lost = rows ? adopt_answer(shared, *rows, wish.pick_one) : 0;
-  LWLockRelease(&shared.lock);
-  if (lost > 0) {
+  const int64_t issued_below_ms = stop_issuing_but(wanted.pick_one ? ShardSet{} : wanted.shards);
+  const LeaseRequest request{lease.holder_id,        to_holder_name(holder_name()),
+                             ++lease.last_request,   to_ranges(wanted.shards),
+                             wanted.pick_one,        settings.lease_period_ms,
+                             SystemClock::wall_ms(), issued_below_ms};
+  const Reply reply = uses_etcd() ? ask_etcd(request) : ask_postgres(request);
+  log_outcome(reply.failure);
+  if (const int lost = adopt(reply, wanted.pick_one); lost > 0) {
     ereport(WARNING, errcode(kShardNotOwned),
             errmsg("snowflake lost %d of its shard leases to another server", lost));
   }
-  return rows;
+  return reply;
 }
 
 // Whether waiting can bring no more: whoever has our shards was heard after we first asked.
 bool is_settled(std::span<const LeaseRow> rows, int64_t asking_for_ms) {
   return std::all_of(rows.begin(), rows.end(), [&](const LeaseRow& row) {
-    return row.held_by == nullptr || row.silent_ms < asking_for_ms;
+    return row.is_granted || row.silent_ms < asking_for_ms;
   });
 }
 
+bool should_give_back(std::span<const LeaseRow> rows) {
+  const int64_t now_ms = SystemClock::wall_ms();
+  int64_t position_ms = std::max<int64_t>(now_ms, shared_state().issued_below_ms);
+  int64_t end_ms = 0;
+  for (const LeaseRow& row : rows) {
+    if (!row.is_granted) continue;
+    position_ms = std::max({position_ms, now_ms - row.clock_offset_ms, row.start_ms, row.fence_ms});
+    end_ms = row.end_ms;
+  }
+  return has_unused_future(end_ms, position_ms, settings.lease_period_ms);
+}
+
 void keep_leases(MemoryContext round_memory) {
-  std::atomic<int64_t>& patient_until_ms = shared_state().lease.patient_until_ms;
-  std::optional<Wish> wish;
-  int64_t first_answer_ms = 0;
+  LeaseState& lease = shared_state().lease;
+  std::optional<Wanted> wanted;
+  int64_t first_answer_ms = INT64_MAX;
   while (ShutdownRequestPending == 0) {
+    MemoryContextReset(round_memory);
     apply_reload();
     const int64_t started_ms = SystemClock::monotonic_ms();
-    if (wish != configured_wish()) {
-      wish = configured_wish();
-      patient_until_ms = started_ms + kPatienceMs;
-      first_answer_ms = 0;
+    if (wanted != configured_shards()) {
+      wanted = configured_shards();
+      lease.asking_until_ms = started_ms + kAskingMs;
+      lease.has_worker = true;
+      first_answer_ms = INT64_MAX;
     }
 
-    const auto rows = renew(*wish);
+    const Reply reply = renew(*wanted);
     const int64_t now_ms = SystemClock::monotonic_ms();
-    if (rows && first_answer_ms == 0) first_answer_ms = now_ms;
-    if (rows && is_settled(*rows, started_ms - first_answer_ms)) patient_until_ms = now_ms;
-    MemoryContextReset(round_memory);
+    if (reply.failure == nullptr) {
+      first_answer_ms = std::min(first_answer_ms, now_ms);
+      if (is_settled(reply.rows, started_ms - first_answer_ms)) lease.asking_until_ms = now_ms;
+    }
+    if (should_give_back(reply.rows)) {
+      ereport(LOG, errmsg("snowflake gives back lease time that is far ahead of the clocks"));
+      lease.asking_until_ms = now_ms + kAskingMs;
+      if (renew({}).failure == nullptr) continue;
+    }
 
-    const int64_t interval_ms = now_ms < patient_until_ms ? kEagerIntervalMs : kRenewalIntervalMs;
+    const bool is_asking = now_ms < lease.asking_until_ms;
+    const int64_t interval_ms = is_asking ? kEagerIntervalMs : kRenewalIntervalMs;
     (void)WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
                     std::max<int64_t>(started_ms + interval_ms - now_ms, 1),
                     wait_event(Wait::registry));
@@ -166,7 +162,7 @@ extern "C" PGDLLEXPORT void snowflake_lease_worker(Datum /*argument*/) {
   MemoryContextSwitchTo(round_memory);
   keep_leases(round_memory);
 
-  if (is_connected_to_registry()) renew({});
+  if (lease.is_reachable) renew({});
   // Not 0, which would keep a worker that was stopped by hand from coming back.
   proc_exit(1);
 }
