@@ -1,15 +1,14 @@
-# Leases while holders freeze and split, and the registry stops and fails over.
+# Leases while holders freeze and split, and the registry stops.
 use strict;
 use warnings;
-use Leases qw(create_registry leasing_from);
+use Leases qw(create_registry leasing_from store_of);
 use Server;
 use Test::More;
 
 my $next = 'SELECT snowflake_nextval()';
 my $short = 'snowflake.lease_period = 3s';
-my $registry = create_registry(conf => [$short], clock => '+0');
-my $spare = $registry->standby('spare', clock => '+0');
-my @leasing = (leasing_from($registry, $spare), $short);
+my $registry = create_registry(conf => [$short]);
+my @leasing = (leasing_from($registry), $short);
 
 my $one = Server->create('one', conf => \@leasing);
 my $session = $one->session;
@@ -45,44 +44,15 @@ for my $outage ([qw(freeze thaw)], [qw(crash start)])
 	$registry->wait_for("SELECT renewed_at > '$asked_at' FROM leases");
 	my $renewed_at = $registry->sql('SELECT renewed_at FROM leases');
 	$three->wait_for("SELECT leased_until >= timestamptz '$renewed_at' + '4 s' FROM snowflake_stats");
-	$registry->$fail;
+	store_of($registry)->$fail;
 	($id) = $three->complaint($until_refused) =~ /stopped after (\d+)/;
 	is($three->sql("SELECT snowflake_timestamp($id) > timestamptz '$renewed_at' + '3 s'"),
 		't', "$fail: IDs flow for a lease period");
 	like($three->complaint($next), qr/55S03.*registry cannot be reached/s, 'then stop with a clear error');
-	$registry->$recover;
+	store_of($registry)->$recover;
 	cmp_ok($three->first_id_after_refusals, '>', $id, 'and resume by themselves');
 }
 is($three->sql('SELECT lease_losses FROM snowflake_stats'), 0, 'a registry restart loses no lease');
 
-# The registry's clock is ahead while it hears from a holder for the last time.
-$registry->set_clock('+3600');
-$registry->wait_for(q{SELECT clock_offset < '-59 min' FROM leases});
-$id = $three->next_id;
-$three->crash;
-$registry->set_clock('+0');
-$three->start;
-cmp_ok($three->first_id_after_refusals, '>', $id, 'a wrong clock on the registry holds up no successor');
-
-# The spare misses the grant of shard 6, to a holder that knows only the old registry and asks
-# for a long period.
-$registry->wait_for_catchup($spare, 'replay', $registry->lsn('flush'));
-$spare->stop;
-$one->configure(leasing_from($registry), 'snowflake.shard_id = 6', 'snowflake.lease_period = 10min');
-$one->start;
-$one->next_id;
-$registry->crash;
-my $end = $one->sql('SELECT snowflake_first_id(leased_until) FROM snowflake_stats');
-$spare->set_clock('+1y');
-$spare->start;
-$spare->promote;
-$three->wait_for_log(qr/the clock of the registry is \d+ s ahead/);
-$spare->set_clock('+0');
-$two->configure('snowflake.shard_id = 6');
-$two->start;
-cmp_ok($two->first_id_after_refusals, '>=', $end, 'a promoted registry grants above what it may have lost');
-$three->wait_for(q{SELECT detail !~ 'unreachable' AND status <> 'error' FROM snowflake_check() WHERE name = 'lease'});
-is($three->sql(q{SELECT snowflake_timestamp(snowflake_nextval()) < now() + '1 min'}),
-	't', 'and its other holders go on, near the right time');
-
 done_testing();
+1;

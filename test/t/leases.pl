@@ -67,20 +67,43 @@ is($registry->sql(q{SELECT span_end < now() + '33 s' FROM leases}), 't', 'and do
 $one->set_clock('+0');
 is($one->sql($on_time), 't', 'until the clock is corrected');
 
-my $ask = q{SELECT count(*) FROM "the registry".snowflake_lease('00000000-0000-0000-0000-000000000001', 'x', %d, '%s', false, 1000, 0, 0)};
-$registry->sql(sprintf $ask, 2, '{[900,901)}');
-like($registry->complaint(sprintf $ask, 1, '{}'), qr/55000.*out of date/, 'a late request gives nothing back');
+# An operator takes the shard from a holder that runs on.
+my $revoke = 'SELECT "the registry".snowflake_revoke_lease(8100)';
+$one->reconfigure('snowflake.shard_id = 8100');
+$registry->wait_for('SELECT count(*) = 3 FROM leases');
+$three->configure(q{snowflake.shards = '8100'}, 'snowflake.on_clock_rollback = continue');
+$three->start;
+like($three->complaint($next), qr/55S03.*leased to one /s, 'a holder that renews keeps its shard');
+my $start = $registry->sql($revoke);
+$one->wait_for('SELECT lease_losses = 1 FROM snowflake_stats WHERE shard = 8100');
+like($one->complaint($next), qr/55S03/, 'until it is revoked');
+is($one->complaint('SELECT snowflake_nextval(8101)'), q{}, 'which leaves it its others');
+$id = $three->first_id_after_refusals;
+is($three->sql("SELECT snowflake_timestamp($id) >= '$start' AND '$start' > now() + '10 s'"),
+	't', 'the successor starts where its span ended');
+$three->stop;
+$one->wait_for(q{SELECT detail ~ 'was revoked. Give' FROM snowflake_check() WHERE name = 'lease'});
+like($registry->complaint($revoke), qr/55000: shard 8100 is not leased/, 'it does not get the shard back');
+
+my $worker = ($one->processes('lease worker'))[0];
+is(PostgreSQL::Test::Utils::slurp_file("/proc/$worker/maps") =~ /libcurl/ ? 1 : 0,
+	$registry->{etcd} ? 1 : 0, 'only a worker that uses etcd loads libcurl');
 
 $one->sql('CREATE ROLE app');
 like($one->complaint('SET ROLE app; SHOW snowflake.registry'), qr/42501/, 'ordinary roles cannot read the password');
-for my $broken ('password=open sesame', 'postgresql://leaser:open@sesame@%2Fnowhere/db')
+my @broken =
+  $registry->{etcd}
+  ? ('etcd://leaser:open@sesame@127.0.0.1/a', 'etcd://127.0.0.1:1/sesame@127.0.0.1/a')
+  : ('password=open sesame', 'postgresql://leaser:open@sesame@%2Fnowhere/db');
+for my $broken (@broken)
 {
 	$one->stop;
 	my $position = -s $one->logfile;
 	$one->configure("snowflake.registry = '$broken'");
 	$one->start;
-	$one->wait_for_log(qr/not a valid connection string/, $position);
+	$one->wait_for_log(qr/not a valid (connection string|etcd URL)/, $position);
 }
 ok(!$one->log_contains(qr/sesame/), 'and it stays out of the log');
 
 done_testing();
+1;

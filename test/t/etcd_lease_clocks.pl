@@ -1,0 +1,7 @@
+# lease_clocks.pl, with the registry in etcd.
+# Needs: etcd-server etcd-client libcurl4-openssl-dev nlohmann-json3-dev
+use strict;
+use warnings;
+use Leases qw(run_on_etcd);
+
+run_on_etcd('lease_clocks.pl');
