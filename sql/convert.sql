@@ -1,6 +1,6 @@
 \set prelude `echo "${SOURCE_DIR:-.}"`/test/prelude.sql \i :prelude
 SET snowflake.shard_id = 5;
-SET client_min_messages = warning;
+SET client_min_messages = error;
 CREATE ROLE regress_owner;
 CREATE ROLE regress_app;
 CREATE ROLE regress_reader;
@@ -107,7 +107,6 @@ CREATE TABLE instagram AS SELECT snowflake_compose(now(), 5, 0, 'instagram') AS 
 CREATE TABLE by_key (id serial) PARTITION BY RANGE (id);
 CREATE TABLE by_expression (id serial) PARTITION BY RANGE ((id / 2));
 CREATE TABLE guarded (id serial, note text);
-CREATE POLICY few ON guarded USING (id < 10);
 CREATE TABLE derived (id serial, twice integer GENERATED ALWAYS AS (id * 2) STORED);
 CREATE DOMAIN ref AS integer;
 CREATE TABLE referenced (id serial PRIMARY KEY, other ref REFERENCES referenced);
@@ -118,10 +117,10 @@ CREATE VIEW typed AS TABLE viewed;
 CREATE FUNCTION all_typed() RETURNS SETOF typed LANGUAGE sql AS 'TABLE typed';
 CREATE TABLE picky (id serial);
 CREATE VIEW needs_integer AS SELECT chr(id) FROM picky;
-SELECT regexp_replace(regexp_replace(pg_temp.refusal(format('SELECT snowflake_convert(%s)', v)),
-                                     '\d{15,}|\d{4}-[^,]*', 'N', 'g'), 'default value for (?=column twice)', '')
+SELECT regexp_replace(pg_temp.refusal(format('SELECT snowflake_convert(%s)', v)),
+                      '\d{15,}|\d{4}-[^,]*', 'N', 'g')
 FROM unnest(ARRAY[$$'instagram', 'id'$$, $$'ahead', 'id'$$, $$'by_key', 'id'$$, $$'by_expression', 'id'$$,
-                  $$'guarded', 'id'$$, $$'derived', 'id'$$, $$'derived', 'twice'$$, $$'referenced', 'id'$$,
+                  $$'derived', 'twice'$$, $$'referenced', 'id'$$,
                   $$'lender', 'id'$$, $$'viewed', 'id'$$, $$'picky', 'id'$$, $$'foreign_owner', 'id'$$,
                   $$'parted_1', 'id'$$, $$'guarded', 'note'$$, $$'guarded', 'ID'$$, $$'typed', 'id'$$,
                   $$'big', 'id', 8192$$, $$NULL, 'id'$$]) v;

@@ -34,6 +34,7 @@ extern "C" {
 #include "catalog/pg_proc.h"
 #include "commands/sequence.h"
 #include "common/hashfn.h"
+#include "executor/executor.h"
 #include "executor/spi.h"
 #include "fmgr.h"
 #include "funcapi.h"
@@ -53,7 +54,10 @@ extern "C" {
 #include "storage/latch.h"
 #include "storage/lmgr.h"
 #include "storage/lwlock.h"
+#include "storage/proc.h"
+#include "storage/procarray.h"
 #include "storage/shmem.h"
+#include "storage/sinvaladt.h"
 #include "tcop/utility.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
@@ -112,6 +116,27 @@ inline const config_generic* find_setting(const char* name) {
   return nullptr;
 #else
   return find_option(name, false, true, ERROR);
+#endif
+}
+
+#if PG_VERSION_NUM < 160000
+#define object_ownercheck(catalog, relation, role) pg_class_ownercheck(relation, role)
+#endif
+
+// Null for a prepared transaction.
+inline const PGPROC* find_process(VirtualTransactionId transaction) {
+#if PG_VERSION_NUM < 170000
+  return BackendIdGetProc(transaction.backendId);
+#else
+  return ProcNumberGetProc(transaction.procNumber);
+#endif
+}
+
+inline void run_to_the_end(QueryDesc* query) {
+#if PG_VERSION_NUM < 180000
+  ExecutorRun(query, ForwardScanDirection, 0, true);
+#else
+  ExecutorRun(query, ForwardScanDirection, 0);
 #endif
 }
 

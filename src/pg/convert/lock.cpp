@@ -1,0 +1,203 @@
+// Taking many locks without holding up the application for long, or deadlocking with it.
+//
+// A request for ACCESS EXCLUSIVE stops all who come after it. So a round first outlasts the present
+// holders, outside the queue. Then it takes SHARE UPDATE EXCLUSIVE, which stops no reader or
+// writer, and waits long enough for autovacuum to yield. Only then does it queue, for a time well
+// below deadlock_timeout. If that fails it lets go of everything.
+#include "pg/convert/lock.h"
+
+#include "pg/convert/support.h"
+#include "pg/support/values.h"
+
+extern "C" {
+#include "catalog/pg_inherits.h"
+}
+
+namespace snowflake {
+namespace {
+
+using Transactions = std::span<const VirtualTransactionId>;
+
+constexpr int64_t kQuietMs = 1000;  // before a wait is worth a notice
+constexpr int64_t kShortestQueueMs = 3;
+constexpr int64_t kLongestOnlineQueueMs = 100;
+
+char* name_of(Oid relation) {
+  return DatumGetCString(DirectFunctionCall1(regclassout, ObjectIdGetDatum(relation)));
+}
+
+Transactions find_holders(Oid relation, LOCKMODE conflicting_with) {
+  LOCKTAG tag;
+  SET_LOCKTAG_RELATION(tag, MyDatabaseId, relation);
+  int count = 0;
+  const VirtualTransactionId* holders = GetLockConflicts(&tag, conflicting_with, &count);
+  return {holders, static_cast<size_t>(count)};
+}
+
+bool is_autovacuum(VirtualTransactionId transaction) {
+  const PGPROC* process = find_process(transaction);
+  return process != nullptr && (process->statusFlags & PROC_IS_AUTOVACUUM) != 0;
+}
+
+void announce(VirtualTransactionId transaction, Oid relation) {
+  const PGPROC* process = find_process(transaction);
+  const char* who = process == nullptr
+                        ? "a prepared transaction"
+                        : psprintf("%sprocess %d", is_autovacuum(transaction) ? "autovacuum " : "",
+                                   process->pid);
+  ereport(NOTICE, errmsg("snowflake: waiting for %s, to go on with %s", who, name_of(relation)));
+}
+
+bool ends_soon(VirtualTransactionId transaction, TimestampTz start) {
+  const int64_t limit_ms = LockTimeout > 0 ? std::min<int64_t>(LockTimeout, kQuietMs) : kQuietMs;
+  while (!VirtualXactLock(transaction, false)) {
+    if (ms_since(start) >= limit_ms) return false;
+    pause_for(1 + ms_since(start) / 10);
+  }
+  return true;
+}
+
+void announce_lasting(Transactions transactions, Oid relation) {
+  const TimestampTz start = GetCurrentTimestamp();
+  for (const VirtualTransactionId transaction : transactions) {
+    if (!is_autovacuum(transaction) && !ends_soon(transaction, start)) {
+      announce(transaction, relation);
+    }
+  }
+}
+
+void outlast_holders(Oid relation, LOCKMODE mode) {
+  const Transactions holders = find_holders(relation, mode);
+  announce_lasting(holders, relation);
+  for (const VirtualTransactionId holder : holders) {
+    if (!is_autovacuum(holder)) VirtualXactLock(holder, true);
+  }
+}
+
+void lock_within(Oid relation, LOCKMODE mode, int64_t timeout_ms) {
+  const int settings_level = NewGUCNestLevel();
+  set_for_now("lock_timeout", show_number(std::clamp<int64_t>(timeout_ms, 1, PG_INT32_MAX)));
+  LockRelationOid(relation, mode);
+  CHECK_FOR_INTERRUPTS();  // The timeout may have struck just as the lock came.
+  AtEOXact_GUC(true, settings_level);
+}
+
+// Returns the relation that it did not get, or null. `queued_at` is when the application was first
+// made to wait.
+Oid* try_round(std::span<Oid> relations, int64_t queue_ms, TimestampTz& queued_at) {
+  Oid* volatile wanted = nullptr;
+  ErrorData* error = try_out(true, [&] {
+    for (Oid& relation : relations) {
+      wanted = &relation;
+      if (ConditionalLockRelationOid(relation, ShareUpdateExclusiveLock)) continue;
+      for (const auto holder : find_holders(relation, ShareUpdateExclusiveLock)) {
+        announce(holder, relation);
+      }
+      lock_within(relation, ShareUpdateExclusiveLock, int64_t{3} * DeadlockTimeout);
+    }
+    if (queue_ms == 0) return;
+    queued_at = GetCurrentTimestamp();
+    for (Oid& relation : relations) {
+      wanted = &relation;
+      lock_within(relation, AccessExclusiveLock, queue_ms - ms_since(queued_at));
+    }
+  });
+  if (error == nullptr) return nullptr;
+  if (error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE) ReThrowError(error);
+  return wanted;
+}
+
+// Where transactions lock in both orders, most rounds fail however long they queue. So most are
+// short, and each doubling of the time is half as frequent.
+void lock_all(std::span<Oid> relations, int64_t longest_queue_ms) {
+  const TimestampTz start = GetCurrentTimestamp();
+  TimestampTz last_notice = start;
+  MemoryContext scratch = AllocSetContextCreate(CurrentMemoryContext, "round", 0, 8192, 8192);
+  MemoryContext caller = MemoryContextSwitchTo(scratch);
+  for (int64_t round = 1;; ++round) {
+    for (const Oid relation : relations) {
+      outlast_holders(relation,
+                      longest_queue_ms > 0 ? AccessExclusiveLock : ShareUpdateExclusiveLock);
+      MemoryContextReset(scratch);
+    }
+    TimestampTz queued_at = 0;
+    const int64_t queue_ms = std::min(kShortestQueueMs * (round & -round), longest_queue_ms);
+    Oid* missed = try_round(relations, queue_ms, queued_at);
+    if (missed == nullptr) break;
+    if (LockTimeout > 0 && ms_since(start) >= LockTimeout) {
+      fail({ERRCODE_LOCK_NOT_AVAILABLE,
+            psprintf("could not lock %s within lock_timeout", name_of(*missed)),
+            "Try again, or raise lock_timeout."});
+    }
+    if (ms_since(last_notice) >= 10 * kQuietMs) {
+      ereport(NOTICE, errmsg("snowflake: waiting for a gap in the traffic on %s", name_of(*missed)));
+      last_notice = GetCurrentTimestamp();
+    }
+    // The application seems to take that one first, so the next round does too.
+    std::rotate(relations.data(), missed, missed + 1);
+    pause_for(queued_at == 0 ? kQuietMs : 4 * std::max(ms_since(queued_at), kShortestQueueMs));
+  }
+  MemoryContextSwitchTo(caller);
+  MemoryContextDelete(scratch);
+}
+
+// With their partitions and heirs. Whoever may reference a table can lock it by dropping the key.
+std::span<Oid> relations_arg(FunctionCallInfo fcinfo, int n) {
+  List* all = NIL;
+  for (const Datum element : array_arg(fcinfo, n)) {
+    const Oid relation = DatumGetObjectId(element);
+    if (pg_class_aclcheck(relation, GetUserId(), ACL_REFERENCES) != ACLCHECK_OK &&
+        pg_attribute_aclcheck_all(relation, GetUserId(), ACL_REFERENCES, ACLMASK_ANY) !=
+            ACLCHECK_OK) {
+      require_owner(relation);
+    }
+    all = list_concat(all, find_all_inheritors(relation, NoLock, nullptr));
+  }
+  list_sort(all, list_oid_cmp);
+  list_deduplicate_oid(all);
+  const std::span relations(static_cast<Oid*>(palloc(sizeof(Oid) * list_length(all))),
+                            list_length(all));
+  ListCell* cell = nullptr;
+  foreach (cell, all) relations[foreach_current_index(cell)] = lfirst_oid(cell);
+  return relations;
+}
+
+}  // namespace
+
+void announce_row_lockers(Oid table) {
+  announce_lasting(find_holders(table, ExclusiveLock), table);
+}
+
+// LOCK TABLE refuses sequences and materialized views, and follows a view to all that it reads.
+SQL_FUNCTION(snowflake_convert_lock) {
+  const bool is_exclusive = PG_GETARG_BOOL(1);
+  const bool is_online = PG_GETARG_BOOL(2);
+  PreventCommandDuringRecovery("a conversion");
+  if (is_online) require_own_transaction();
+  const int64_t safe_ms = std::max(DeadlockTimeout / 2, 1);
+  const int64_t queue_ms = is_online ? std::min(safe_ms, kLongestOnlineQueueMs) : safe_ms;
+  lock_all(relations_arg(fcinfo, 0), is_exclusive ? queue_ms : 0);
+  // For any lock that the statements need besides, since the application is now waiting.
+  if (is_online && is_exclusive) {
+    (void)set_config_option("lock_timeout", show_number(queue_ms), PGC_USERSET, PGC_S_SESSION,
+                            GUC_ACTION_LOCAL, true, 0, false);
+  }
+  PG_RETURN_VOID();
+}
+
+// CREATE INDEX CONCURRENTLY waits in silence for the table's writers, and for every older snapshot.
+SQL_FUNCTION(snowflake_convert_announce) {
+  const Oid table = PG_GETARG_OID(0);
+  require_owner(table);
+  int count = 0;
+  const VirtualTransactionId* readers = GetCurrentVirtualXIDs(
+      InvalidTransactionId, true, false, PROC_IS_AUTOVACUUM | PROC_IN_VACUUM, &count);
+  announce_lasting({readers, static_cast<size_t>(count)}, table);
+  announce_lasting(find_holders(table, ShareLock), table);
+  for (const auto holder : find_holders(table, ShareUpdateExclusiveLock)) {
+    if (is_autovacuum(holder)) announce(holder, table);
+  }
+  PG_RETURN_VOID();
+}
+
+}  // namespace snowflake
