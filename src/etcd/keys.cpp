@@ -98,6 +98,7 @@ bool write_keys(Client& client, Snapshot& snapshot, const RegistryState& state,
                 const HolderId& affected) {
   Transaction transaction(client.address().prefix);
   std::vector<HolderId> written;
+  bool writes_runs = snapshot.needs_fence || !std::ranges::equal(state.runs, snapshot.runs);
   for (const Holder& holder : state.holders) {
     const Holder* old = find_holder(snapshot.holders, holder.id);
     if (old != nullptr && *old == holder && holder.id != affected) continue;
@@ -105,6 +106,8 @@ bool write_keys(Client& client, Snapshot& snapshot, const RegistryState& state,
     transaction.require(name, old == nullptr ? 0 : snapshot.holder_revisions.at(holder.id));
     transaction.put(name, write_holder(holder));
     written.push_back(holder.id);
+    // If its key was deleted by hand, another server may be taking its shards at this moment.
+    writes_runs |= old == nullptr;
   }
   for (const Holder& old : snapshot.holders) {
     if (find_holder(state.holders, old.id) != nullptr) continue;
@@ -112,7 +115,6 @@ bool write_keys(Client& client, Snapshot& snapshot, const RegistryState& state,
     transaction.require(name, snapshot.holder_revisions.at(old.id));
     transaction.erase(name);
   }
-  const bool writes_runs = !std::ranges::equal(state.runs, snapshot.runs);
   if (writes_runs) {
     transaction.require(kShards, snapshot.runs_revision);
     transaction.put(kShards, write_runs(state.runs));

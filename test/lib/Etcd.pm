@@ -1,4 +1,4 @@
-# An etcd cluster on loopback. SNOWFLAKE_ETCD names a folder with etcd and etcdctl, in place of PATH.
+# An etcd cluster on loopback.
 package Etcd;
 
 use strict;
@@ -11,7 +11,6 @@ use Relay;
 use Server;
 use Time::Piece;
 
-my $folder = $ENV{SNOWFLAKE_ETCD} ? "$ENV{SNOWFLAKE_ETCD}/" : q{};
 my @clusters;
 END { local $? = $?; $_->crash for @clusters }
 
@@ -114,12 +113,12 @@ sub start
 	{
 		my $url = "$self->{scheme}://127.0.0.1:$member->{port}";
 		$member->{pid} //= spawn(
-			$member->{name}, "${folder}etcd", $self->identity($member),
+			$member->{name}, 'etcd', $self->identity($member),
 			"--listen-client-urls=$url", "--advertise-client-urls=$url",
 			"--listen-peer-urls=http://127.0.0.1:$member->{peer_port}",
 			qw(--heartbeat-interval=50 --election-timeout=500), @{ $self->{flags} });
 	}
-	Server::wait_until('etcd has a leader', sub { $self->leader(@some) });
+	$self->leader(@some);
 	return;
 }
 
@@ -128,7 +127,7 @@ sub try_ctl
 {
 	my ($self, $member, @arguments) = @_;
 	local $ENV{ETCDCTL_API} = 3;
-	my @command = ("${folder}etcdctl", "--endpoints=$self->{scheme}://127.0.0.1:$member->{port}", @{ $self->{ctl_flags} });
+	my @command = ('etcdctl', "--endpoints=$self->{scheme}://127.0.0.1:$member->{port}", @{ $self->{ctl_flags} });
 	my $succeeded = IPC::Run::run([ @command, @arguments ], '<', \undef, '>', \my $output, '2>', \$self->{complaint});
 	return $succeeded ? $output : undef;
 }
@@ -146,8 +145,16 @@ sub status
 	return { ($fields // q{}) =~ /^"(\w+)" : (\d+)/mg };
 }
 
-# Nothing unless each member that was asked knows of one.
+# Waits until each member that runs knows of one.
 sub leader
+{
+	my ($self, @some) = @_;
+	my $leader;
+	Server::wait_until('etcd has a leader', sub { $leader = $self->known_leader(@some) });
+	return $leader;
+}
+
+sub known_leader
 {
 	my ($self, @some) = @_;
 	my $leader;

@@ -80,3 +80,4 @@ $one->start;
 never_overlap('no ID is a duplicate', $one, $three, $four);
 
 done_testing();
+1;
