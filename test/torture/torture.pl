@@ -1,20 +1,22 @@
 # Drives clients through random crashes, clock steps, reloads and promotions. See scripts/torture.
 use strict;
 use warnings;
+use Etcd;
 use Getopt::Long;
 use IPC::Run;
-use Leases qw(create_registry leasing_from);
+use Leases qw(create_registry leasing_from store_of);
 use Server;
 use Test::More;
 use Time::HiRes qw(time);
 
 my %option = (faults => 30, ids => 5_000_000, seconds => 600, seed => int rand 1e9);
-GetOptions(\%option, qw(leases faults=i ids=i seconds=i seed=i)) or BAIL_OUT('see --help');
+GetOptions(\%option, qw(leases etcd faults=i ids=i seconds=i seed=i)) or BAIL_OUT('see --help');
 note "repeat the faults with --seed $option{seed}";
 
 # Without leases it takes synchronous replication to carry the promise through a failover.
 my $period = 'snowflake.lease_period = 5s';
-my $registry = $option{leases} ? create_registry(conf => [$period]) : undef;
+my $etcd = $option{etcd} ? Etcd->create('etcd', members => 3) : undef;
+my $registry = $option{leases} || $etcd ? create_registry(conf => [$period], etcd => $etcd) : undef;
 my $primary = Server->create(
 	'first', clock => '+0',
 	conf => [ 'restart_after_crash = on', 'max_worker_processes = 16', q{snowflake.shards = '0-1'}, 'snowflake.shard_id = 0',
@@ -84,7 +86,9 @@ my %faults = (
 		($primary, $standby) =
 		  ($standby, $standby->standby('standby' . ++$generation, clock => '+0', port => $primary->port));
 	},
-	$registry ? ('registry crash' => sub { $registry->crash; $registry->start }) : ());
+	$registry ? ('registry crash' => sub { store_of($registry)->crash; store_of($registry)->start }) : (),
+	# It stays down until the next fault of etcd.
+	$etcd ? ('etcd leader lost' => sub { $etcd->start; $etcd->crash($etcd->leader) }) : ());
 my @menu = (('clock step') x 2, sort keys %faults);
 
 # The test library draws random numbers too, so each fault has its own seed.
