@@ -59,7 +59,7 @@ SELECT count(DISTINCT direct) AS direct, count(DISTINCT sharded) AS sharded,
        count(DISTINCT of_domain) AS of_domain, count(DISTINCT inlined) AS inlined,
        count(DISTINCT n) AS n
 FROM notes;
-SELECT pg_temp.refusal(statement)
+SELECT statement, left(pg_temp.refusal(statement), 5) AS sqlstate
 FROM unnest(ARRAY['CREATE INDEX ON notes ((n + snowflake_nextval()))',
                   'CREATE INDEX ON notes (n) WHERE n < snowflake_nextval()',
                   'ALTER TABLE notes ADD g bigint GENERATED ALWAYS AS (snowflake_nextval()) STORED',

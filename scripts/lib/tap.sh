@@ -13,11 +13,12 @@ need_tap() {
   export FAKETIME_LIBRARY
 }
 
-# need_for_tap FILE...: the packages in each one's line "# Needs: ...".
+# need_for_tap FILE...: the packages in each one's line "# Needs: ...", where MAJOR is the system's.
 need_for_tap() {
-  local packages
+  local packages major
+  major=$("$system_pg_config" --version | grep -oE '[0-9]+' | head -n 1)
   read -ra packages <<<"$(cd "$root/test/t" && sed -n 's/^# Needs: //p' "$@" | xargs)"
-  need "${packages[@]}"
+  need "${packages[@]/MAJOR/$major}"
 }
 
 # regress [TEST...]: against the server that is running.

@@ -1,4 +1,5 @@
 # The manual's job for pg_cron.
+# Needs: postgresql-MAJOR-cron
 use strict;
 use warnings;
 use PostgreSQL::Test::Utils qw(slurp_file);
