@@ -22,6 +22,10 @@ PG_CPPFLAGS = -I$(top)src -isystem $(includedir_server) -I$(includedir)
 PG_CXXFLAGS = -std=c++20 -fno-exceptions -fno-rtti -Wall -Wextra -Wno-register $(if $(WERROR),-Werror)
 SHLIB_LINK = -L$(libdir) -lpq -lstdc++
 
+# with_ssl is the server's own choice.
+PG_CPPFLAGS += $(if $(filter openssl,$(with_ssl)),,-DWITHOUT_OPENSSL)
+SHLIB_LINK += $(if $(filter openssl,$(with_ssl)),-lcrypto)
+
 # The bitcode step ignores PG_CXXFLAGS, and so cannot compile C++20.
 override with_llvm = no
 

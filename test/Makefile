@@ -20,7 +20,7 @@ $(BUILD)/%.o: %.cpp $(HEADERS) | $(BUILD)
 	$(CXX) $(FLAGS) $(SANITIZE) $(BOOST) -c $< -o $@
 
 $(BUILD)/unit: $(patsubst %.cpp,$(BUILD)/%.o,$(notdir $(CORE) $(wildcard unit/*.cpp)))
-	$(CXX) $(SANITIZE) $^ $(BOOST_LIBS) -o $@
+	$(CXX) $(SANITIZE) $^ $(BOOST_LIBS) -lcrypto -o $@
 
 $(BUILD)/threads: unit/main.cpp unit/threads_test.cpp $(HEADERS) | $(BUILD)
 	$(CXX) $(FLAGS) -fsanitize=thread $(BOOST) $(filter %.cpp,$^) $(BOOST_LIBS) -o $@

@@ -1,7 +1,7 @@
 # Builds the install script and the update from the topic files.
 
 # In the order of their dependencies. A topic is a file, or a folder of files.
-TOPICS = layouts generator reading text_forms routing planner partitions registry stats check \
+TOPICS = layouts generator reading text_forms public_ids routing planner partitions registry stats check \
 	cluster convert
 
 sql_in = $(sort $(wildcard $(addprefix $(srcdir)/src/sql/,$1)))
