@@ -14,10 +14,16 @@ FROM unnest(ARRAY['instagram epoch=2020-01-01', E'Instagram,  EPOCH = 2020-01-01
                   'epoch=1577836800000']) typed;
 
 SELECT pg_temp.refusal(format('SELECT %L::snowflake_layout', v))
-FROM unnest(ARRAY['', 'twiter', 'twitter discord', 'node=10', 'shard=1 shard=1', 'tick=', 'shard=32',
+FROM unnest(ARRAY['', 'twiter', 'twitter discord', 'worker_id=10', 'shard=1 shard=1', 'tick=', 'shard=32',
                   'shard=14', 'tick=2s', 'lowest=time', 'epoch=now', 'epoch=2021-02-29',
                   'epoch=01/02/2020', 'epoch=1577836800', 'epoch=1577836800000000',
-                  repeat(' ', 1020) || 'twitter']) v;
+                  'epoch=20200101000000', 'epoch=202001010000', '1/41/10/12', 'datacenter=5',
+                  'epoch="1 Jan 2020"', repeat(' ', 1020) || 'twitter']) v;
+
+-- As drivers send it
+PREPARE typed(text, varchar) AS
+    SELECT snowflake_shard(856165981072306191, $1), snowflake_shard(856165981072306191, $2), $1 = $2 AS as_text;
+EXECUTE typed('twitter', '41/10/12 epoch=1288834974657L');
 
 SET timezone = 'UTC';
 SET datestyle = 'ISO';

@@ -8,6 +8,8 @@ namespace {
 constexpr std::string_view kBase32 = "0123456789ABCDEFGHJKMNPQRSTVWXYZ";
 constexpr std::string_view kBase62 =
     "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+constexpr std::string_view kBase64 =
+    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
 constexpr uint64_t kUuidVersion7 = 0x7000;
 constexpr uint64_t kUuidVariant = uint64_t{1} << 63;
 
@@ -67,6 +69,10 @@ ParsedId from_base32(std::string_view text) noexcept {
 
 ParsedId from_base62(std::string_view text) noexcept {
   return decode(text, kBase62, 11, [](char typed) { return typed; });
+}
+
+ParsedId from_base64(std::string_view text) noexcept {
+  return decode(text, kBase64, 11, [](char typed) { return typed; });
 }
 
 std::optional<Uuid> to_uuid(int64_t id, const Layout& layout) noexcept {

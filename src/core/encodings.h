@@ -23,6 +23,8 @@ struct ParsedId {
 
 ParsedId from_base32(std::string_view text) noexcept;
 ParsedId from_base62(std::string_view text) noexcept;
+// In the alphabet for URLs, as a number and not as bytes.
+ParsedId from_base64(std::string_view text) noexcept;
 
 // The ID's time is the UUID's, its other bits are the UUID's last, and the rest are zero.
 using Uuid = std::array<uint8_t, 16>;

@@ -27,8 +27,9 @@ bool has_day_or_month_first(Scanner in) noexcept {
 
 LayoutFault add_date(Scanner& in, int64_t& ms) noexcept {
   const int year = take_number(in, 4, 4);
-  const int month = in.take("-") ? take_number(in, 1, 2) : kAbsent;
-  const int day = in.take("-") ? take_number(in, 1, 2) : kAbsent;
+  const std::string_view mark = in.peek() == '/' ? "/" : "-";
+  const int month = in.take(mark) ? take_number(in, 1, 2) : kAbsent;
+  const int day = in.take(mark) ? take_number(in, 1, 2) : kAbsent;
   if (year == kAbsent || month == kAbsent || day == kAbsent) return LayoutFault::bad_epoch;
 
   const auto date = std::chrono::year{year} / month / day;
@@ -57,18 +58,37 @@ LayoutFault add_time(Scanner& in, int64_t& ms) noexcept {
   return LayoutFault::none;
 }
 
-LayoutFault subtract_offset(Scanner& in, int64_t& ms) noexcept {
+bool take_utc(Scanner& in) noexcept {
   in.take_while(is_space);
-  if (in.done() || in.take("Z") || in.take("UTC")) return LayoutFault::none;
+  return in.take("Z") || in.take("UTC") || in.take("GMT");
+}
+
+// "UTC+8" is not taken: to POSIX, and so to the server, it is west of Greenwich.
+LayoutFault subtract_offset(Scanner& in, int64_t& ms) noexcept {
+  if (take_utc(in) || in.done()) return LayoutFault::none;
 
   const bool west = in.take("-");
   if (!west && !in.take("+")) return LayoutFault::bad_epoch;
   const int64_t hours = take_number(in, 2, 2);
-  const int64_t minutes = in.take(":") || !in.done() ? take_number(in, 2, 2) : 0;
+  const int64_t minutes = in.take(":") || is_digit(in.peek()) ? take_number(in, 2, 2) : 0;
   if (hours == kAbsent || minutes == kAbsent) return LayoutFault::bad_epoch;
   if (hours > 15 || minutes > 59) return LayoutFault::impossible_date;
   ms += (west ? 1 : -1) * (hours * 60 + minutes) * 60'000;
+  if (hours == 0 && minutes == 0) take_utc(in);  // as Go prints a time
   return LayoutFault::none;
+}
+
+// Whether the number also reads as a recent date without its punctuation: 20200131, 202001311200,
+// 20200131120000, or that with milliseconds.
+bool is_packed_date(Scanner in) noexcept {
+  const size_t digits = in.rest.size();
+  if (digits != 8 && digits != 12 && digits != 14 && digits != 17) return false;
+  const int year = take_number(in, 4, 4);
+  const int month = take_number(in, 2, 2);
+  const int day = take_number(in, 2, 2);
+  return year >= 1970 && year <= 2099 && month != kAbsent && day != kAbsent &&
+         (std::chrono::year{year} / month / day).ok() && take_number(in, 0, 2) < 24 &&
+         take_number(in, 0, 2) < 60 && take_number(in, 0, 2) < 60;
 }
 
 LayoutFault parse_iso(Scanner in, int64_t& ms) noexcept {
@@ -84,7 +104,8 @@ LayoutFault parse_iso(Scanner in, int64_t& ms) noexcept {
 }  // namespace
 
 LayoutFault parse_epoch(std::string_view text, int64_t& epoch_ms) noexcept {
-  if (const auto number = parse_integer(text)) {
+  if (const auto number = parse_number(text)) {
+    if (is_packed_date({Scanner{text}.take_while(is_digit)})) return LayoutFault::packed_date;
     epoch_ms = *number;
     if (epoch_ms != 0 && epoch_ms > -kSmallestUnixMs && epoch_ms < kSmallestUnixMs) {
       return LayoutFault::epoch_in_seconds;

@@ -100,7 +100,7 @@ struct Preset {
 };
 
 // Stored IDs depend on these: a preset may be added, never changed.
-inline constexpr std::array<Preset, 10> kPresets{{
+inline constexpr std::array<Preset, 13> kPresets{{
     {"default", {1'735'689'600'000, 1, 41, 13, 10}},
     {"longlife", {1'735'689'600'000, 2, 41, 13, 10}},
     {"javascript", {1'735'689'600'000, 1, 41, 5, 7}},
@@ -111,6 +111,9 @@ inline constexpr std::array<Preset, 10> kPresets{{
     {"mastodon", {0, 1, 48, 0, 16}},
     {"pgedge", {1'672'531'200'000, 1, 41, 10, 12}},
     {"tsid", {1'577'836'800'000, 1, 42, 10, 12}},
+    {"sonyflake2", {1'735'689'600'000, 10, 39, 16, 8, true}},
+    {"tiktok", {0, 1000, 32, 16, 16}},
+    {"linkedin", {0, 1, 41, 10, 12}},
 }};
 inline constexpr Layout kDefaultLayout = kPresets[0].layout;
 

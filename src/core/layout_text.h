@@ -18,12 +18,15 @@ enum class LayoutFault {
   repeated_key,
   missing_value,
   bad_width,
+  unclear_widths,
+  lone_datacenter,
   too_many_bits,
   bad_tick,
   bad_lowest,
   bad_epoch,
   impossible_date,
   ambiguous_date,
+  packed_date,
   epoch_in_seconds,
   epoch_out_of_range,
 };
@@ -34,6 +37,7 @@ struct ParsedLayout {
   std::string_view culprit;  // the part of the input that is at fault
 };
 
+// The text is UTF-8.
 ParsedLayout parse_layout(std::string_view text) noexcept;
 
 using LayoutText = std::array<char, 128>;  // NUL-terminated

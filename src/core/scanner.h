@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cstdint>
 #include <optional>
@@ -24,10 +25,35 @@ constexpr bool same_word(std::string_view a, std::string_view b) noexcept {
                     [](char x, char y) { return to_upper(x) == to_upper(y); });
 }
 
-constexpr std::string_view trim(std::string_view text) noexcept {
-  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
-  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
+// What comes along when text is copied from a page or a file, in UTF-8.
+inline constexpr auto kBlanks = std::to_array<std::string_view>(
+    {" ", "\t", "\n", "\v", "\f", "\r", "\xC2\xA0" /* no-break space */,
+     "\xE2\x80\xAF" /* narrow one */, "\xE2\x80\x89" /* thin space */,
+     "\xE2\x80\x8B" /* zero-width space */, "\xE2\x80\x8E" /* left-to-right mark */,
+     "\xE3\x80\x80" /* ideographic space */, "\xEF\xBB\xBF" /* byte-order mark */});
+inline constexpr auto kQuotes = std::to_array<std::string_view>(
+    {"\"", "'", "`", "\xE2\x80\x98", "\xE2\x80\x99", "\xE2\x80\x9C", "\xE2\x80\x9D"});
+
+// Takes the marks off both ends.
+constexpr std::string_view strip(std::string_view text, const auto& marks) noexcept {
+  for (size_t before = 0; before != text.size();) {
+    before = text.size();
+    for (const std::string_view mark : marks) {
+      if (text.starts_with(mark)) text.remove_prefix(mark.size());
+      if (text.ends_with(mark)) text.remove_suffix(mark.size());
+    }
+  }
   return text;
+}
+
+constexpr std::string_view trim(std::string_view text) noexcept {
+  const auto is_visible = [](char c) { return c > ' ' && c <= '~'; };
+  if (!text.empty() && is_visible(text.front()) && is_visible(text.back())) return text;
+  return strip(text, kBlanks);
+}
+
+constexpr std::string_view unquote(std::string_view text) noexcept {
+  return trim(strip(trim(text), kQuotes));
 }
 
 // Saturates, so that a huge number is reported as out of range and not as a non-number.
@@ -60,5 +86,26 @@ struct Scanner {
     return taken;
   }
 };
+
+// An integer as programs and people write it: 1288834974657L, 5n, 1_000_000, 1,000,000, 1 000 000.
+inline std::optional<int64_t> parse_number(std::string_view text) noexcept {
+  if (text.ends_with('L') || text.ends_with('l') || text.ends_with('n')) text.remove_suffix(1);
+  if (const auto plain = parse_integer(text)) return plain;
+
+  Scanner in{text};
+  const std::string_view first = in.take_while(is_digit);
+  if (first.empty() || first.size() > 3) return std::nullopt;
+  int64_t value = *parse_integer(first);
+  while (!in.done()) {
+    in.take_while([](char c) { return c == '_' || c == ',' || c == ' '; });
+    const std::string_view group = in.take_while(is_digit);
+    if (group.size() != 3) return std::nullopt;
+    if (__builtin_mul_overflow(value, 1000, &value) ||
+        __builtin_add_overflow(value, *parse_integer(group), &value)) {
+      value = INT64_MAX;
+    }
+  }
+  return value;
+}
 
 }  // namespace snowflake

@@ -75,7 +75,7 @@ COMMENT ON FUNCTION @extschema@.snowflake_layout_info(@extschema@.snowflake_layo
 
 CREATE FUNCTION @extschema@.snowflake_presets()
     RETURNS TABLE (name text, layout @extschema@.snowflake_layout)
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE ROWS 10;
+    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE ROWS 13;
 COMMENT ON FUNCTION @extschema@.snowflake_presets() IS 'internal: use the view snowflake_layouts';
 
 CREATE VIEW @extschema@.snowflake_layouts AS

@@ -36,3 +36,9 @@ CREATE FUNCTION @extschema@.snowflake_from_uuid(uuid uuid, layout @extschema@.sn
     AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
 COMMENT ON FUNCTION @extschema@.snowflake_from_uuid(uuid, @extschema@.snowflake_layout)
     IS 'the inverse of snowflake_to_uuid, in the given layout';
+
+CREATE FUNCTION @extschema@.snowflake_identify(value text)
+    RETURNS TABLE (format text, created_at timestamptz, shard integer, sequence integer)
+    AS 'MODULE_PATHNAME' LANGUAGE c STABLE STRICT PARALLEL SAFE ROWS 4;
+COMMENT ON FUNCTION @extschema@.snowflake_identify(text)
+    IS 'every reading of a pasted ID whose time is plausible';

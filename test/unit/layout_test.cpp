@@ -1,4 +1,5 @@
 #include "core/layout_text.h"
+#include "core/scanner.h"
 
 #include "support.h"
 
@@ -22,12 +23,23 @@ BOOST_AUTO_TEST_CASE(known_answers) {
       {"discord", 175928847299117063, {1462015105796, 32, 7}},
       {"pgedge", 136169504773242881, {1704996539845, 0, 1}},
       {"sonyflake", (5 << 24) + (7 << 16) + 9, {1409529600050, 9, 7}},
+      {"sonyflake2", (5 << 24) + (7 << 16) + 9, {1735689600050, 9, 7}},
       {"time=29 shard=21 sequence=13 tick=1s epoch=2016-09-20T00:00:00+08:00",
        180363646902239241,
        {1484799346000, 4, 9}}};
   for (const auto& [text, id, fields] : answers) {
     BOOST_TEST((parsed(text).decode(id) == fields), text);
     BOOST_TEST(parsed(text).compose(fields) == id);
+  }
+}
+
+// An ID is made a little before the time that the site gives for its post.
+BOOST_AUTO_TEST_CASE(published_posts) {
+  const std::vector<std::tuple<std::string_view, int64_t, int64_t>> posts{
+      {"tiktok", 6748451240264420610, 1571246252000}, {"linkedin", 6856810298419044352, 1634790968774}};
+  for (const auto& [preset, id, published_ms] : posts) {
+    const int64_t early_ms = published_ms - parsed(preset).decode(id).time_ms;
+    BOOST_TEST((early_ms >= 0 && early_ms < 10'000), preset << " is " << early_ms << " ms early");
   }
 }
 
@@ -79,6 +91,75 @@ BOOST_AUTO_TEST_CASE(typed_forms_equal_the_clean_one) {
   BOOST_TEST((parsed("tick=1000ms") == parsed("tick=1s")));
 }
 
+BOOST_AUTO_TEST_CASE(pasted_forms_equal_the_clean_one) {
+  const std::string twitter = "twitter";
+  const std::string newer = "epoch=2020-01-01";
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"41/10/12", "shard=10 sequence=12"},
+      {"epoch=2020-01-01 41/10/12 tick=2ms", "shard=10 sequence=12 tick=2ms " + newer},
+      {"time: 41, shard: 10", "shard=10"},
+      {"time=41;shard=10;", "shard=10"},
+      {"worker=10", "shard=10"},
+      {"shard=10 bits", "shard=10"},
+      {"tick=1 second", "tick=1s"},
+      {"tick: 10 milliseconds lowest: machine", "tick=10ms lowest=shard"},
+      {"twitter epoch=1288834974657L", twitter},
+      {"twitter epoch=1,288,834,974,657,lowest=sequence", twitter},
+      {"twitter epoch=1'288'834'974'657", twitter},
+      {"discord epoch=1_420_070_400_000n", "discord"},
+      {"epoch=\"2020-01-01\"", newer},
+      {"epoch=\u201C2020/01/01\u201D", newer},
+      {"epoch: 2020-01-01 00:00:00 GMT", newer},
+      {"epoch:2020-01-01T00:00:00Z", newer},
+      {"epoch=2020-01-01 00:00:00 +0000 UTC", newer},
+      {"twitter\u00A0", twitter},
+      {"\uFEFFtwitter\r\n", twitter},
+      {"'twitter'", twitter},
+      {"epoch=2020-01-01\u00A000:00\u200B", newer},
+      {"twepoch = 1288834974657L; // 2010\nworkerIdBits = 5L;\ndatacenterIdBits = 5L;\n"
+       "sequenceBits = 12L;",
+       twitter},
+      {"Epoch = 1288834974657\nNodeBits = 10\nStepBits = 12", twitter},
+      {"# IDs\ncustom_epoch: 1288834974657\nmachine-id-bits: 10 # of 22\nSEQ_BITS: 12\n", twitter},
+      {R"({"timestampBits":41,"node_bits":10,"sequence":12,"epoch":"2010-11-04T01:42:54.657Z"})",
+       twitter}};
+  for (const auto& [pasted, clean] : cases) BOOST_TEST((parsed(pasted) == parsed(clean)), pasted);
+}
+
+// Writes a layout in any of the ways that 1.0 took.
+BOOST_AUTO_TEST_CASE(the_forms_of_1_0_keep_their_meaning) {
+  for_many_seeds([](Random& random) {
+    const auto any = [&](std::vector<std::string> forms) { return random.pick(forms); };
+    const auto pair = [&](const std::string& key, const std::string& value) {
+      return key + any({"=", " = ", "= ", "\t="}) + value;
+    };
+    Layout layout = random.layout();
+    layout.epoch_ms = random.between(1'000'000'000, 1'900'000'000) * 1000;
+    const std::string canonical = format_layout(layout).data();
+    const std::string date = canonical.substr(canonical.find("epoch=") + 6, 10);
+    const std::string time = canonical.substr(canonical.find("epoch=") + 17, 8);
+    const std::string iso = date + any({"T", " ", "\n"}) + time + any({"", ".", ".0", ".000000"}) +
+                            any({"", "Z", " UTC", "+00", " -0000", "+00:00"});
+    std::vector<std::string> parts{
+        std::string{kPresets[random.between(0, 9)].name},
+        pair("time", any({"", "0"}) + std::to_string(layout.time_bits)),
+        pair("shard", std::to_string(layout.shard_bits)),
+        pair("sequence", std::to_string(layout.sequence_bits)),
+        pair("tick", std::to_string(layout.tick_ms) + any({"ms", " ms"})),
+        pair("epoch", any({iso, std::to_string(layout.epoch_ms)})),
+        pair("lowest", layout.shard_lowest ? "shard" : "sequence")};
+
+    std::string text;
+    while (!parts.empty()) {
+      std::swap(random.pick(parts), parts.back());
+      text += parts.back() + any({" ", ",", ", ", " ,, ", "\r\n"});
+      parts.pop_back();
+    }
+    for (char& c : text) c = random.one_in(3) ? to_upper(c) : c;
+    BOOST_TEST((parsed(text) == layout), text);
+  });
+}
+
 BOOST_AUTO_TEST_CASE(faults_are_told_apart) {
   using enum LayoutFault;
   const std::vector<std::pair<std::string, LayoutFault>> cases{
@@ -87,7 +168,22 @@ BOOST_AUTO_TEST_CASE(faults_are_told_apart) {
       {"default" + std::string(1017, ' '), none},
       {"twiter", unknown_preset},
       {"twitter discord", second_preset},
-      {"node=10", unknown_key},
+      {"workerId=10", unknown_key},
+      {"BitsMachineID: 16", unknown_key},
+      {"41/5/5/12", unclear_widths},
+      {"41/22", unclear_widths},
+      {"sonyflake 39/8/16", unclear_widths},
+      {"41/10/12 shard=10", repeated_key},
+      {"shard=5 worker=5", repeated_key},
+      {"twitter datacenter=5", lone_datacenter},
+      {"worker=16 datacenter=16", bad_width},
+      {"epoch=2020-01-01 00:00 UTC+8", bad_epoch},
+      {"epoch=1_42_0070400000", bad_epoch},
+      {"epoch=20200101", packed_date},
+      {"epoch=202001010000", packed_date},
+      {"epoch=20200101000000", packed_date},
+      {"epoch=20200101000000L", packed_date},
+      {"epoch=946684800000", none},
       {"=10", unknown_key},
       {"time=41 TIME=41", repeated_key},
       {"time= shard=3", missing_value},

@@ -3,9 +3,7 @@
 #include "core/layout_text.h"
 #include "core/scanner.h"
 
-#include "pg/support/catalog.h"
-#include "pg/support/problem.h"
-#include "pg/support/values.h"
+#include "pg/functions/arguments.h"
 
 namespace snowflake {
 namespace {
@@ -29,7 +27,8 @@ struct Explanation {
 };
 
 Explanation explain(const ParsedLayout& parsed) {
-  const char* part = show(parsed.culprit);
+  const char* part =
+      pg_any_to_server(show(parsed.culprit), static_cast<int>(parsed.culprit.size()), PG_UTF8);
   const Layout& layout = parsed.layout;
   switch (parsed.fault) {
     case LayoutFault::none:
@@ -43,7 +42,8 @@ Explanation explain(const ParsedLayout& parsed) {
       return {psprintf("\"%s\" is a second preset", part), "Name one preset at most."};
     case LayoutFault::unknown_key:
       return {psprintf("unknown key \"%s\"", part),
-              "The keys are time, shard, sequence, tick, epoch and lowest."};
+              "The keys are time, shard and sequence, which take numbers of bits, and tick, epoch "
+              "and lowest."};
     case LayoutFault::repeated_key:
       return {psprintf("key \"%s\" is repeated", part), "Give each key once."};
     case LayoutFault::missing_value:
@@ -51,6 +51,13 @@ Explanation explain(const ParsedLayout& parsed) {
     case LayoutFault::bad_width:
       return {psprintf("\"%s\" is not a number of bits that the field can have", part),
               "time takes 1 to 64 bits; shard and sequence take 0 to 31."};
+    case LayoutFault::unclear_widths:
+      return {psprintf("\"%s\" does not say which field has which width", part),
+              "Name the fields, as in 'time=41 shard=10 sequence=12'. Leave out a sign bit, and "
+              "add a datacenter's bits to the shard's."};
+    case LayoutFault::lone_datacenter:
+      return {psprintf("a datacenter of \"%s\" bits is only a part of the shard", part),
+              "Give worker as well, or give all the bits as shard."};
     case LayoutFault::too_many_bits:
       return {
           psprintf("time=%d shard=%d sequence=%d is too many bits: %d", layout.time_bits,
@@ -66,6 +73,9 @@ Explanation explain(const ParsedLayout& parsed) {
       return {psprintf("epoch \"%s\" is an impossible date or time", part), kEpochHint};
     case LayoutFault::ambiguous_date:
       return {psprintf("epoch \"%s\" is ambiguous", part), kEpochHint};
+    case LayoutFault::packed_date:
+      return {psprintf("epoch \"%s\" could be a date or a Unix time", part),
+              "Write it as a date with its punctuation, as in 2020-01-31T12:00:00."};
     case LayoutFault::epoch_in_seconds:
       return {psprintf("epoch \"%s\" looks like Unix seconds", part),
               "Use Unix milliseconds, which have three more digits, or a date like 2020-01-31."};
@@ -78,7 +88,7 @@ Explanation explain(const ParsedLayout& parsed) {
 }  // namespace
 
 SQL_FUNCTION(snowflake_layout_in) {
-  const ParsedLayout parsed = parse_layout(PG_GETARG_CSTRING(0));
+  const ParsedLayout parsed = parse_layout(as_utf8(PG_GETARG_CSTRING(0)));
   if (parsed.fault != LayoutFault::none) {
     const Explanation why = explain(parsed);
     fail(

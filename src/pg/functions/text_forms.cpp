@@ -18,7 +18,7 @@ Datum write_id(FunctionCallInfo fcinfo, Encode encode) {
 template <typename Parse>
 Datum read_id(FunctionCallInfo fcinfo, Parse parse, const char* form, const char* hint) {
   const std::string_view text = text_arg(fcinfo, 0);
-  const ParsedId parsed = parse(text);
+  const ParsedId parsed = parse(as_utf8(text));
   if (parsed.fault == TextFault::none) PG_RETURN_INT64(parsed.id);
   if (parsed.fault == TextFault::overflow) {
     fail({ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE,
