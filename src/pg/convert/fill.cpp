@@ -9,6 +9,7 @@
 
 extern "C" {
 #include "catalog/catalog.h"
+#include "commands/defrem.h"
 #include "parser/analyze.h"
 #include "storage/bufmgr.h"
 #include "tcop/tcopprot.h"
@@ -19,12 +20,13 @@ namespace snowflake {
 namespace {
 
 constexpr int64_t kBatchMs = 20;  // how long a writer may have to wait for a row
-constexpr int64_t kMostPages = 32;
+constexpr int64_t kPages = 32;    // from which a batch takes its rows
+constexpr int64_t kFewestRows = 16;
 constexpr int64_t kNoticeEveryMs = 10'000;
 constexpr int64_t kRetriesBeforeNotice = 50;
 
 // Returns the number of rows. Rules and policies are the rewriter's work, which is left out.
-uint64 run_unobserved(const char* text, Oid owner) {
+int64_t run_unobserved(const char* text, Oid owner) {
   ParseState* parser = make_parsestate(nullptr);
   parser->p_sourcetext = text;
   Query* query = transformTopLevelStmt(parser, parse_statement(text));
@@ -50,7 +52,7 @@ uint64 run_unobserved(const char* text, Oid owner) {
     static_cast<ResultRelInfo*>(lfirst(cell))->ri_TrigDesc = nullptr;
   }
   run_to_the_end(run);
-  const uint64 rows = run->estate->es_processed;
+  const auto rows = static_cast<int64_t>(run->estate->es_processed);
   ExecutorFinish(run);
   ExecutorEnd(run);
   FreeQueryDesc(run);
@@ -87,13 +89,13 @@ struct Job {
 };
 
 struct Batch {
-  uint64 filled;
-  uint64 skipped;  // rows that others have locked
+  int64_t filled;
+  int64_t left;  // beyond the limit, or locked by others
   int64_t table_pages;
   Oid file;  // VACUUM FULL and CLUSTER change it, and move the rows
 };
 
-Batch fill_pages(const Job& job, int64_t first, int64_t end) {
+Batch fill_pages(const Job& job, int64_t first, int64_t limit) {
   require_owner(job.table);
   Relation table = table_open(job.table, RowExclusiveLock);
   if (table->rd_rel->relkind != RELKIND_RELATION || IsSystemRelation(table) ||
@@ -119,23 +121,23 @@ Batch fill_pages(const Job& job, int64_t first, int64_t end) {
   const char* unfilled = psprintf(
       "SELECT ctid FROM ONLY %s WHERE ctid OPERATOR(pg_catalog.>=) '(%s,0)' "
       "AND ctid OPERATOR(pg_catalog.<) '(%s,0)' AND (%s)",
-      name, show_number(first), show_number(end), is_unfilled->data);
+      name, show_number(first), show_number(first + kPages), is_unfilled->data);
   const Oid owner = table->rd_rel->relowner;
   Batch batch{0, 0, RelationGetNumberOfBlocks(table), table->rd_rel->relfilenode};
   table_close(table, NoLock);
 
   // It waits for no row while it holds others, and so is in no deadlock.
   batch.filled = run_unobserved(psprintf("UPDATE ONLY %s SET %s WHERE ctid OPERATOR(pg_catalog.=) "
-                                         "ANY (ARRAY(%s FOR NO KEY UPDATE SKIP LOCKED))",
-                                         name, assignments->data, unfilled),
+                                         "ANY (ARRAY(%s LIMIT %s FOR NO KEY UPDATE SKIP LOCKED))",
+                                         name, assignments->data, unfilled, show_number(limit)),
                                 owner);
-  batch.skipped = run_unobserved(unfilled, owner);
+  batch.left = run_unobserved(unfilled, owner);
   return batch;
 }
 
-Batch commit_batch(const Job& job, int64_t first, int64_t end) {
+Batch commit_batch(const Job& job, int64_t first, int64_t limit) {
   MemoryContext lasting = MemoryContextSwitchTo(CurTransactionContext);
-  const Batch batch = fill_pages(job, first, end);
+  const Batch batch = fill_pages(job, first, limit);
   MemoryContextSwitchTo(lasting);
   // Row locks are not kept for a flush. A batch that a crash loses is done again.
   (void)set_config_option("synchronous_commit", "off", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_LOCAL,
@@ -152,47 +154,49 @@ struct Progress {
 };
 
 // pg_stat_activity shows it all the time, and the client gets it now and then.
-void tell(Progress& progress, Oid table, double share, bool is_due) {
+void tell(Progress& progress, Oid table, int64_t pages_done, int64_t pages) {
   MemoryContext lasting = MemoryContextSwitchTo(CurTransactionContext);
+  const double share = static_cast<double>(pages_done) / static_cast<double>(pages);
   const double seconds = static_cast<double>(ms_since(progress.start)) / 1000;
   const char* text =
       psprintf("snowflake: filling %s: %s rows done, %.0f%%, about %.0f s left",
                DatumGetCString(DirectFunctionCall1(regclassout, ObjectIdGetDatum(table))),
                show_number(progress.rows), 100 * share, seconds * (1 - share) / share);
   pgstat_report_activity(STATE_RUNNING, text);
-  if (is_due || ms_since(progress.last_notice) >= kNoticeEveryMs) {
+  if (pages_done == pages || ms_since(progress.last_notice) >= kNoticeEveryMs) {
     ereport(NOTICE, errmsg_internal("%s", text));
     progress.last_notice = GetCurrentTimestamp();
   }
   MemoryContextSwitchTo(lasting);
 }
 
-// Rows that are written from now on are the trigger's work, so the pages that there are now will do.
-// Returns false if the table was rewritten meanwhile.
+// Rows that are written from now on are the trigger's work, so the pages that there are now will
+// do. Returns false if the table was rewritten meanwhile.
 bool fill_table(const Job& job, double throttle) {
   const Batch start = commit_batch(job, 0, 0);
   Progress progress;
-  int64_t pages = 1;
+  int64_t limit = kFewestRows;
   int64_t retries = 0;
   for (int64_t first = 0; first < start.table_pages;) {
-    const int64_t end = std::min(first + pages, start.table_pages);
     const TimestampTz began = GetCurrentTimestamp();
-    const Batch batch = commit_batch(job, first, end);
-    const int64_t took_ms = ms_since(began);
+    const Batch batch = commit_batch(job, first, limit);
+    const double took_ms = static_cast<double>(GetCurrentTimestamp() - began) / 1000;
     if (batch.file != start.file) return false;
-    progress.rows += static_cast<int64_t>(batch.filled);
-    if (batch.skipped > 0) {
+    progress.rows += batch.filled;
+    if (batch.left == 0) {
+      first = std::min(first + kPages, start.table_pages);
+      retries = 0;
+      tell(progress, job.table, first, start.table_pages);
+    } else if (batch.filled < limit) {
       if (++retries == kRetriesBeforeNotice) announce_row_lockers(job.table);
       pause_for(kBatchMs);
-      continue;
     }
-    retries = 0;
-    first = end;
-    pages = took_ms > kBatchMs ? (pages + 1) / 2 : std::min(pages + 1, kMostPages);
-    tell(progress, job.table, static_cast<double>(first) / static_cast<double>(start.table_pages),
-         first == start.table_pages);
-    const double rest_ms = throttle * static_cast<double>(GetCurrentTimestamp() - began) / 1000;
-    if (rest_ms > 0) pause_for(static_cast<int64_t>(rest_ms) + 1);
+    if (took_ms > kBatchMs) {
+      limit = std::max(limit / 2, kFewestRows);
+    } else if (batch.filled == limit) {
+      limit += limit / 4;
+    }
+    if (throttle > 0) pause_for(static_cast<int64_t>(throttle * took_ms) + 1);
   }
   return true;
 }
@@ -212,6 +216,10 @@ SQL_FUNCTION(snowflake_convert_fill) {
   SPI_connect_ext(SPI_OPT_NONATOMIC);
   const Job job{PG_GETARG_OID(0), array_arg(fcinfo, 1), array_arg(fcinfo, 2)};
   while (!fill_table(job, PG_GETARG_FLOAT8(3))) CHECK_FOR_INTERRUPTS();
+  // A snapshot from before the back-fill would find the shadows empty after the swap.
+  announce_snapshots(job.table);
+  InvalidateCatalogSnapshot();
+  WaitForOlderSnapshots(ReadNextTransactionId(), false);
   SPI_finish();
   PG_RETURN_VOID();
 }

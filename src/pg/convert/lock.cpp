@@ -41,10 +41,10 @@ bool is_autovacuum(VirtualTransactionId transaction) {
 
 void announce(VirtualTransactionId transaction, Oid relation) {
   const PGPROC* process = find_process(transaction);
-  const char* who = process == nullptr
-                        ? "a prepared transaction"
-                        : psprintf("%sprocess %d", is_autovacuum(transaction) ? "autovacuum " : "",
-                                   process->pid);
+  const char* who =
+      process == nullptr
+          ? "a prepared transaction"
+          : psprintf("%sprocess %d", is_autovacuum(transaction) ? "autovacuum " : "", process->pid);
   ereport(NOTICE, errmsg("snowflake: waiting for %s, to go on with %s", who, name_of(relation)));
 }
 
@@ -130,7 +130,8 @@ void lock_all(std::span<Oid> relations, int64_t longest_queue_ms) {
             "Try again, or raise lock_timeout."});
     }
     if (ms_since(last_notice) >= 10 * kQuietMs) {
-      ereport(NOTICE, errmsg("snowflake: waiting for a gap in the traffic on %s", name_of(*missed)));
+      ereport(NOTICE,
+              errmsg("snowflake: waiting for a gap in the traffic on %s", name_of(*missed)));
       last_notice = GetCurrentTimestamp();
     }
     // The application seems to take that one first, so the next round does too.
@@ -168,6 +169,13 @@ void announce_row_lockers(Oid table) {
   announce_lasting(find_holders(table, ExclusiveLock), table);
 }
 
+void announce_snapshots(Oid table) {
+  int count = 0;
+  const VirtualTransactionId* readers = GetCurrentVirtualXIDs(
+      InvalidTransactionId, true, false, PROC_IS_AUTOVACUUM | PROC_IN_VACUUM, &count);
+  announce_lasting({readers, static_cast<size_t>(count)}, table);
+}
+
 // LOCK TABLE refuses sequences and materialized views, and follows a view to all that it reads.
 SQL_FUNCTION(snowflake_convert_lock) {
   const bool is_exclusive = PG_GETARG_BOOL(1);
@@ -189,10 +197,7 @@ SQL_FUNCTION(snowflake_convert_lock) {
 SQL_FUNCTION(snowflake_convert_announce) {
   const Oid table = PG_GETARG_OID(0);
   require_owner(table);
-  int count = 0;
-  const VirtualTransactionId* readers = GetCurrentVirtualXIDs(
-      InvalidTransactionId, true, false, PROC_IS_AUTOVACUUM | PROC_IN_VACUUM, &count);
-  announce_lasting({readers, static_cast<size_t>(count)}, table);
+  announce_snapshots(table);
   announce_lasting(find_holders(table, ShareLock), table);
   for (const auto holder : find_holders(table, ShareUpdateExclusiveLock)) {
     if (is_autovacuum(holder)) announce(holder, table);

@@ -52,9 +52,9 @@ ParseState* make_parser(HTAB* types, const char* text, RangeVar* old_and_new = n
   parser->p_ref_hook_state = types;
   if (old_and_new != nullptr) {
     for (const char* name : {"old", "new"}) {
-      addNSItemToQuery(
-          parser, addRangeTableEntry(parser, old_and_new, makeAlias(name, NIL), false, false),
-          false, true, false);
+      addNSItemToQuery(parser,
+                       addRangeTableEntry(parser, old_and_new, makeAlias(name, NIL), false, false),
+                       false, true, false);
     }
   }
   return parser;

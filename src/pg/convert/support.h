@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pg/support/problem.h"
+
 #include "pg/support/server.h"
 
 extern "C" {

@@ -28,10 +28,11 @@ END;
 COMMENT ON FUNCTION @extschema@.snowflake_convert_grants(regclass, name, aclitem[])
     IS 'internal: the statements that restore the privileges on a relation or column';
 
+-- pg_attver is the server's own, and belongs to the column that it was made for.
 CREATE FUNCTION @extschema@.snowflake_convert_options(options text[]) RETURNS text
     LANGUAGE sql STABLE STRICT PARALLEL SAFE
 RETURN (SELECT '(' || string_agg(format('%I = %L', option_name, option_value), ', ') || ')'
-        FROM pg_options_to_table(options));
+        FROM pg_options_to_table(options) WHERE option_name <> 'pg_attver');
 COMMENT ON FUNCTION @extschema@.snowflake_convert_options(text[])
     IS 'internal: options as a WITH clause takes them';
 

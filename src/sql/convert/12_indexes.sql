@@ -5,7 +5,8 @@ CREATE FUNCTION @extschema@.snowflake_convert_with_shadows(definition text, name
 BEGIN ATOMIC
     SELECT string_agg(coalesce(
         (SELECT @extschema@.snowflake_convert_shadow(n)::text FROM unnest(names) n
-         WHERE quote_ident(n) = t.token AND t.before !~ '([.]|::|COLLATE |EXTRACT[(]|[a-z0-9_")] )$'
+         WHERE quote_ident(n) = t.token
+           AND t.before !~ '([.]|::|USING |COLLATE |EXTRACT[(]|[a-z0-9_")] )$'
            AND t.after !~ '^([(.=]| =>)'),
         t.token), '' ORDER BY t.place)
     FROM (SELECT m.place, m.token[1],
@@ -24,7 +25,8 @@ CREATE FUNCTION @extschema@.snowflake_convert_index_body(id oid, shadowed name[]
     LANGUAGE sql STABLE STRICT PARALLEL SAFE
 BEGIN ATOMIC
     SELECT concat(
-        'USING ', @extschema@.snowflake_convert_with_shadows(left(p.body, length(p.body) - length(p.predicate)), shadowed),
+        @extschema@.snowflake_convert_with_shadows(
+            'USING ' || left(p.body, length(p.body) - length(p.predicate)), shadowed),
         (SELECT format(' TABLESPACE %I', spcname) FROM pg_tablespace WHERE oid = c.reltablespace),
         @extschema@.snowflake_convert_with_shadows(p.predicate, shadowed))
     FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid, LATERAL (

@@ -173,6 +173,13 @@ BEGIN ATOMIC
     WHERE o.kind = 'foreign key' AND EXISTS (
         SELECT FROM unnest(k.numbers) n WHERE NOT has_column_privilege(k.target, n, 'REFERENCES'))
     UNION ALL
+    SELECT '42501', format('table %s', k.confrelid::regclass),
+           'forces row security on its owner, so the foreign keys to it could not be validated',
+           'Run the conversion as a role with BYPASSRLS.'
+    FROM objects o, LATERAL (SELECT confrelid FROM pg_constraint WHERE oid = o.id OFFSET 0) k
+    WHERE o.kind = 'foreign key' AND row_security_active(k.confrelid)
+      AND (SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = k.confrelid)
+    UNION ALL
     SELECT '0A000', label, format('depends on %s', used),
            'Drop it, convert, and create it again, all in one transaction.'
     FROM objects WHERE fate = 'stuck'

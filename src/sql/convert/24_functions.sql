@@ -106,3 +106,29 @@ END;
 COMMENT ON FUNCTION @extschema@.snowflake_convert_sequence_users(
         @extschema@.snowflake_convert_column[])
     IS 'internal: what reads the keys'' sequences';
+
+CREATE FUNCTION @extschema@.snowflake_convert_position_users(
+        columns @extschema@.snowflake_convert_column[])
+    RETURNS TABLE (object text, problem text, remedy text)
+    LANGUAGE sql STABLE STRICT PARALLEL SAFE ROWS 10
+BEGIN ATOMIC
+    WITH reordered AS MATERIALIZED (
+        SELECT DISTINCT c.relation, (SELECT lower(relname) FROM pg_class WHERE oid = c.relation) AS name
+        FROM unnest(columns) c WHERE c.is_replaced
+    ), functions AS MATERIALIZED (
+        SELECT * FROM @extschema@.snowflake_convert_functions() WHERE EXISTS (TABLE reordered)
+    ), users(label, relation) AS (
+        SELECT f.label, r.relation
+        FROM functions f,
+             regexp_matches(f.body, '\minsert\s+into\s+(?:\w+[.])?(\w+)\s+(?:values|select)\M', 'g') m
+        JOIN reordered r ON r.name = m[1]
+        UNION
+        SELECT f.label, r.relation
+        FROM functions f JOIN pg_trigger t ON t.tgfoid = f.id JOIN reordered r ON r.relation = t.tgrelid
+        WHERE f.body ~ '\m(new|old)[)]?[.][*]')
+    SELECT label, format('seems to take the columns of %s by position', min(relation::text)),
+           'Make it name the columns first.'
+    FROM users GROUP BY label;
+END;
+COMMENT ON FUNCTION @extschema@.snowflake_convert_position_users(@extschema@.snowflake_convert_column[])
+    IS 'internal: functions that rely on the order of columns that will move';

@@ -84,7 +84,9 @@ BEGIN ATOMIC
                'Look for INSERT and COPY without a column list, and for * read by position.'
         FROM linked WHERE is_replaced AND NOT is_inherited HAVING count(*) > 0
         UNION ALL
-        SELECT 10, o.label, 'is deferrable, but is checked at once from its shadow''s build until the swap',
+        SELECT 10, w.* FROM @extschema@.snowflake_convert_position_users(columns) w
+        UNION ALL
+        SELECT 11, o.label, 'is deferrable, but is checked at once from its shadow''s build until the swap',
                'If the application relies on passing through duplicates, convert in place.'
         FROM @extschema@.snowflake_convert_objects(columns) o
         WHERE online AND o.kind = 'index' AND (

@@ -1,0 +1,64 @@
+# Both ways of converting arrive at the schema that one would have written with IDs from the start.
+# SNOWFLAKE_SEED is the first seed, and SNOWFLAKE_SCHEMAS their number.
+use strict;
+use warnings;
+use IPC::Run;
+use RandomSchema;
+use Server;
+use Test::More;
+
+my $first = $ENV{SNOWFLAKE_SEED} // 1;
+my @seeds = $first .. $first + ($ENV{SNOWFLAKE_SCHEMAS} // 8) - 1;
+my $server = Server->create('main', conf => [ 'client_min_messages = error', 'autovacuum = off' ]);
+$server->sql('CREATE ROLE reader; CREATE ROLE author');
+$server->sql("CREATE DATABASE $_ TEMPLATE postgres OWNER author") for qw(born_wide in_place online undone untouched);
+
+# A table's columns are sorted, and so are the statements, whose order follows the columns'.
+sub contents
+{
+	my ($database, $seed) = @_;
+	IPC::Run::run([ 'pg_dump', '-s', '-n', qq{"Seed $seed"}, $server->connstr($database) ], '>', \my $dump)
+	  or BAIL_OUT('pg_dump failed');
+	$dump =~ s/^(?:--|\\(?:un)?restrict).*\n//mg;
+	$dump =~ s/^CREATE TABLE .*\(\n\K((?: .*\n)*)/join q{}, sort map { s{,$}{}r } split m{^}, $1/mge;
+	$dump =~ s/^(CREATE STATISTICS .* ON )note, (.*) FROM/$1$2, note FROM/mg;
+	my $rows = $server->sql(
+		qq{SELECT format('SELECT jsonb_agg(to_jsonb(t) ORDER BY note) FROM %s t', oid::regclass) FROM pg_class
+		   WHERE relnamespace = '"Seed $seed"'::regnamespace AND relkind = 'r' ORDER BY relname \\gexec}, $database);
+	return [ (sort map { s/^\s+//r } split /;\n/, $dump), $rows ];
+}
+
+sub same
+{
+	my ($got, $expected, $name) = @_;
+	my %count;
+	$count{$_}++ for @{$got};
+	$count{$_}-- for @{$expected};
+	return is(join("\n", map { ($count{$_} > 0 ? '+ ' : '- ') . $_ } grep { $count{$_} } sort keys %count), q{}, $name);
+}
+
+for my $seed (@seeds)
+{
+	my ($narrow, @keys) = RandomSchema::generate($seed);
+	my ($wide) = RandomSchema::generate($seed, is_wide => 1);
+	my $keys = 'ARRAY[' . join(', ', map { RandomSchema::literal($_) } @keys) . ']';
+	my $online = "SELECT statement FROM snowflake_convert_online($keys";
+	my %script = (
+		born_wide => $wide,
+		in_place => "$narrow SELECT FROM snowflake_convert_all($keys);",
+		online => "$narrow $online) \\gexec",
+		untouched => $narrow,
+		undone => "$narrow $online) WHERE statement !~ '_(swap|finish)[(]' \\gexec\n$online, undo => true) \\gexec");
+	for my $database (sort keys %script)
+	{
+		my $complaint = $server->complaint("SET ROLE author; $script{$database}", $database);
+		is($complaint, q{}, "seed $seed runs: $database") if $complaint ne q{};
+	}
+	my %contents = map { $_ => contents($_, $seed) } keys %script;
+	same($contents{in_place}, $contents{born_wide}, "seed $seed: in place");
+	same($contents{online}, $contents{born_wide}, "seed $seed: online");
+	same($contents{undone}, $contents{untouched}, "seed $seed: undone just before the swap");
+	is($server->sql("$online)", 'online'), q{}, "seed $seed: nothing is left to do");
+}
+
+done_testing();
