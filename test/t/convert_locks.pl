@@ -114,8 +114,8 @@ $server->sql("$online) WHERE statement !~ '_swap|_finish' \\gexec\nCREATE INDEX 
 like($server->complaint($swap), qr/55000: cannot swap the columns: public.late/, 'nor with an index that has no shadow');
 like($server->complaint('ALTER TABLE child DISABLE TRIGGER USER; UPDATE child SET parent_id = 1'),
 	qr/23514/, 'a write that gets past the trigger is refused');
-like($server->complaint("BEGIN; $swap"), qr/25001/, 'a step does not run in a transaction block');
-like($server->complaint("SET default_transaction_isolation = serializable; $swap"), qr/25000/, 'nor from an old snapshot');
+like($server->complaint("BEGIN; $steps[1]"), qr/25001/, 'a step does not run in a transaction block');
+like($server->complaint("SET default_transaction_isolation = serializable; $steps[1]"), qr/25000/, 'nor from an old snapshot');
 $server->sql("$online) \\gexec");
 is($server->sql('SELECT count(*), pg_typeof(min(parent_id)) FROM child WHERE parent_id = n'), '9000|bigint',
 	'asking again mends all of that');
