@@ -9,3 +9,13 @@ mutant restored-registry registry '^not ok.*knows that it was restored' src/pg/l
   'history(current_timeline(), writer)) != 0' 'history(current_timeline(), writer)) == 12345'
 mutant planted-table registry '^not ok.*planted' src/pg/lease/registry_tables.cpp \
   '!has_privs_of_role(form.relowner, ROLE_PG_DATABASE_OWNER)' false
+mutant revoked-span simulation 'a duplicate' src/core/registry.cpp \
+  'successor_start(piece, find_holder(state.holders, piece.holder), clock)' 0
+mutant late-request registry/a_late_request_changes_nothing 'has failed' src/core/registry.cpp \
+  'known->last_request >= request.number' false
+mutant contradicted-clock registry/no_fence_is_set_from_a_contradicted_clock 'has failed' \
+  src/core/registry.cpp '!is_borne_out(state, request, clock)' '!is_borne_out(state, request, clock) and false'
+mutant etcd-comparison etcd_replies '^not ok.*late write' src/etcd/keys.cpp \
+  'transaction.require(kShards, snapshot.runs_revision);' ''
+mutant etcd-cluster-id etcd_storage '^not ok.*new cluster token' src/etcd/keys.cpp \
+  'snapshot.fence.cluster_id != client.cluster_id()' false

@@ -1,4 +1,5 @@
 # Three members of etcd, under two servers that want one shard and issue all that they can.
+# Suite: counterparts
 # Needs: etcd-server etcd-client libcurl4-openssl-dev nlohmann-json3-dev
 use strict;
 use warnings;

@@ -1,9 +1,11 @@
-# Bad addresses, and replies from etcd that are bad, huge or lost.
+# Bad addresses, and replies from etcd that are bad, huge or lost, and a request that is late.
 # Needs: etcd-server etcd-client libcurl4-openssl-dev nlohmann-json3-dev
 use strict;
 use warnings;
 use Etcd;
+use HTTP::Tiny;
 use MIME::Base64 qw(encode_base64);
+use PostgreSQL::Test::Utils qw(append_to_file slurp_file);
 use Relay;
 use Server;
 use Test::More;
@@ -87,6 +89,26 @@ is($holder->sql('SELECT snowflake_timestamp(snowflake_nextval()) <= clock_timest
 ok(!$holder->log_contains(qr/could not renew/), 'in the same round');
 is($holder->complaint('SELECT snowflake_revoke_lease(5)'), q{}, 'so is a revocation');
 is($holder->sql($count), 0, 'which was carried out');
+
+# A request for shard 7 is lost on its way, and arrives when another server has the shard.
+my $stash = PostgreSQL::Test::Utils::tempdir() . '/request';
+my $delayer = Relay->start(
+	to => $port,
+	on_request => sub {
+		return $_[0] if $_[0] !~ /request_put/;
+		append_to_file($stash, $_[0] =~ s/\A.*\r\n\r\n//sr . "\n");
+		return;
+	});
+$reader->configure('shared_preload_libraries = snowflake', 'snowflake.shard_id = 7',
+	"snowflake.registry = 'etcd://127.0.0.1:" . $delayer->port . "/snowflake'");
+$reader->restart;
+$reader->wait_for_log(qr/could not renew/);
+$reader->stop;
+$holder->reconfigure('snowflake.shard_id = 7');
+$holder->first_id_after_refusals;
+my $late = HTTP::Tiny->new(no_proxy => '127.0.0.1')
+  ->post("http://127.0.0.1:$port/v3/kv/txn", { content => (split /\n/, slurp_file($stash))[0] });
+is($late->{status} . $holder->sql(q{SELECT holder ~ '^holder' FROM snowflake_leases}), '200t', 'a late write takes no shard');
 
 # Each other shard is a run of its own, and together they are more than etcd takes in one request.
 $holder->reconfigure(q{snowflake.shards = '} . join(q{,}, map { 2 * $_ } 0 .. 32_767) . q{'});

@@ -1,4 +1,5 @@
 # etcd with TLS, client certificates, a user and tokens that expire.
+# Suite: counterparts
 # Needs: etcd-server etcd-client libcurl4-openssl-dev nlohmann-json3-dev openssl
 use strict;
 use warnings;

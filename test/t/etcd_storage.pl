@@ -1,4 +1,5 @@
 # etcd that is restored from a snapshot, or that fills with old revisions.
+# Suite: counterparts
 # Needs: etcd-server etcd-client libcurl4-openssl-dev nlohmann-json3-dev
 use strict;
 use warnings;

@@ -59,5 +59,16 @@ $registry->sql('SELECT "the registry".snowflake_revoke_lease(5, forget_future =>
 cmp_ok($holder->first_id_after_refusals, '>', $id, 'which ends the outage, with no restart');
 is($holder->sql($near_now), 't', 'near the right time');
 
+# This time it makes an ID there.
+put_span_a_day_ahead();
+$holder->first_id_after_refusals;
+set_clocks(0);
+$holder->sql('SELECT snowflake_reset_horizon()');
+$holder->restart;
+$registry->wait_for("SELECT span_start > '$today' FROM leases");
+$registry->sql('SELECT "the registry".snowflake_revoke_lease(5, forget_future => true)');
+$holder->first_id_after_refusals;
+is($holder->sql($near_now), 't', 'after IDs of the wrong day, the steps of the manual bring back the right one');
+
 done_testing();
 1;

@@ -84,6 +84,8 @@ is($three->sql("SELECT snowflake_timestamp($id) >= '$start' AND '$start' > now()
 $three->stop;
 $one->wait_for(q{SELECT detail ~ 'was revoked. Give' FROM snowflake_check() WHERE name = 'lease'});
 like($registry->complaint($revoke), qr/55000: shard 8100 is not leased/, 'it does not get the shard back');
+$one->restart;
+cmp_ok($one->first_id_after_refusals, '>', $id, 'until it is restarted');
 
 my $worker = ($one->processes('lease worker'))[0];
 is(PostgreSQL::Test::Utils::slurp_file("/proc/$worker/maps") =~ /libcurl/ ? 1 : 0,
@@ -91,6 +93,7 @@ is(PostgreSQL::Test::Utils::slurp_file("/proc/$worker/maps") =~ /libcurl/ ? 1 : 
 
 $one->sql('CREATE ROLE app');
 like($one->complaint('SET ROLE app; SHOW snowflake.registry'), qr/42501/, 'ordinary roles cannot read the password');
+like($one->sql('SET ROLE pg_monitor; SHOW snowflake.registry'), qr/^(host=|etcd:)/, 'though pg_monitor can');
 my @broken =
   $registry->{etcd}
   ? ('etcd://leaser:open@sesame@127.0.0.1/a', 'etcd://127.0.0.1:1/sesame@127.0.0.1/a')

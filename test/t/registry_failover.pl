@@ -32,8 +32,11 @@ $_->() for $stop_one, $stop_two;
 like($one->complaint('SELECT snowflake_nextval()'), qr/55S03/, q{the old primary's holder stops});
 ok($one->log_contains(qr/standby may not have the grant/), 'and takes no grant whose wait was cancelled');
 never_overlap('a split gives no duplicate', $one, $two);
-$_->stop for $one, $two;
+$two->stop;
 $registry->crash;
+$one->restart;
+like($one->checked('lease'), qr/^error: shards leased: 0/, 'a server that starts while the registry is down has no lease');
+$one->stop;
 
 # The next standby misses the grant of shard 6, to a holder that asks for a long period.
 my $last = $spare->standby('last', clock => '+0');
