@@ -12,6 +12,8 @@ CREATE TABLE comments (post_id integer, "parentPostId" smallint, category intege
 CREATE TABLE derived (post bigint REFERENCES posts, copy integer GENERATED ALWAYS AS (post) STORED);
 CREATE FUNCTION by_name(p_post_id integer) RETURNS void LANGUAGE sql AS '';
 CREATE FUNCTION by_use(integer) RETURNS bigint LANGUAGE sql AS 'SELECT likes FROM posts WHERE id = $1';
+CREATE FUNCTION by_alias(integer) RETURNS void LANGUAGE plpgsql
+    AS 'DECLARE wanted ALIAS FOR $1; BEGIN DELETE FROM posts WHERE id = wanted; END';
 CREATE FUNCTION by_variable() RETURNS void LANGUAGE plpgsql
     AS 'DECLARE made integer; BEGIN INSERT INTO posts DEFAULT VALUES RETURNING id INTO made; END';
 CREATE FUNCTION innocent(n integer) RETURNS bigint LANGUAGE sql AS 'SELECT id FROM posts WHERE likes = n';
@@ -26,6 +28,10 @@ SELECT object FROM snowflake_survey('{categories.id}', also => '{comments.catego
 SET client_min_messages = warning;
 SELECT count(*) FROM snowflake_convert('categories', 'id');
 SET client_min_messages = error;
+SELECT format('CREATE TABLE many (%s)', string_agg('c' || n || ' integer', ', ')) AS create_many,
+       array_agg('many.c' || n) AS many FROM generate_series(1, 1500) n \gset
+:create_many;
+SELECT object, problem FROM snowflake_survey('{}', :'many');
 DROP PUBLICATION feed;
 DROP SCHEMA blog CASCADE;
 

@@ -22,7 +22,7 @@ WRITER = f"""
 BEGIN;
 \\if :order
 UPDATE parent SET n = n + 1 WHERE id = :n;
-INSERT INTO child VALUES (:n, 0);
+INSERT INTO child (parent_id, n) VALUES (:n, 0);
 \\else
 UPDATE child SET n = n + 1 WHERE parent_id = :n;
 INSERT INTO parent (n) VALUES (0);

@@ -2,7 +2,7 @@
 BEGIN;
 \if :n % 2 = 0
 WITH made AS (INSERT INTO orders (total) VALUES (0) RETURNING id)
-INSERT INTO order_lines SELECT id, 1 FROM made;
+INSERT INTO order_lines (order_id, quantity) SELECT id, 1 FROM made;
 \else
 UPDATE order_lines SET quantity = quantity + 1 WHERE order_id = :n;
 UPDATE orders SET total = total + 1 WHERE id = :n;

@@ -31,14 +31,16 @@ BEGIN ATOMIC
     ), integers AS MATERIALIZED (
         SELECT f.label, f.body, f.words, v.*
         FROM @extschema@.snowflake_convert_functions() f, LATERAL (
-            SELECT coalesce(nullif(a.name, ''), '$' || a.place::text), '$' || a.place::text
+            SELECT coalesce(substring(f.body, '(\w+)\s+alias\s+for\s+[$]' || a.place::text || '\M'),
+                            nullif(a.name, ''), '$' || a.place::text),
+                   '$' || a.place::text
             FROM pg_proc p, unnest(coalesce(p.proallargtypes, p.proargtypes::oid[]), p.proargnames)
                  WITH ORDINALITY a(type, name, place)
             WHERE p.oid = f.id AND a.type IN ('smallint'::regtype, 'integer'::regtype,
                                               'smallint[]'::regtype, 'integer[]'::regtype)
             UNION
             SELECT m[1], m[1]
-            FROM regexp_matches(f.body, '(?:declare|;)\s+(\w+)\s+(?:int|int[24]|integer|smallint)\M', 'g') m
+            FROM regexp_matches(f.body, '(?:declare\s|[;(,])\s*(\w+)\s+(?:int|int[24]|integer|smallint)\M', 'g') m
             UNION
             SELECT 'its result', NULL FROM pg_proc
             WHERE oid = f.id AND proallargtypes IS NULL

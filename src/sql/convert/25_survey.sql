@@ -84,6 +84,14 @@ BEGIN ATOMIC
                'Look for INSERT and COPY without a column list, and for * read by position.'
         FROM linked WHERE is_replaced AND NOT is_inherited HAVING count(*) > 0
         UNION ALL
+        -- A column takes some ten locks, with its indexes, foreign keys and their triggers.
+        SELECT 0, 'max_locks_per_transaction',
+               format('may be too low to widen %s columns in one transaction', count(*)),
+               'Convert fewer keys at a time, or raise it.'
+        FROM linked WHERE is_widened
+        HAVING 10 * count(*) > current_setting('max_locks_per_transaction')::bigint
+                               * current_setting('max_connections')::bigint
+        UNION ALL
         SELECT 10, w.* FROM @extschema@.snowflake_convert_position_users(columns) w
         UNION ALL
         SELECT 11, o.label, 'is deferrable, but is checked at once from its shadow''s build until the swap',
