@@ -16,3 +16,16 @@ CREATE TABLE narrow (a integer DEFAULT snowflake_nextval(), b numeric(20, 2) DEF
 SELECT * FROM snowflake_check() WHERE name = 'columns';
 DROP TABLE narrow, wide;
 DROP DOMAIN small_id;
+
+-- Defaults that are sure to fail.
+CREATE DOMAIN far_id AS bigint DEFAULT snowflake_id(10000);
+CREATE TABLE named (fine bigint DEFAULT snowflake_id(7, 'default'), a bigint DEFAULT snowflake_nextval(9000),
+                    b bigint DEFAULT snowflake_nextval('9000'), c bigint DEFAULT snowflake_id(-1),
+                    d bigint DEFAULT snowflake_id(layout => 'default', shard => 9000),
+                    e bigint DEFAULT snowflake_id(layout => 'twitter'),
+                    computed bigint DEFAULT snowflake_id(9000 - 8999),
+                    unreached bigint DEFAULT CASE WHEN current_user = '' THEN snowflake_id(9000) END);
+SELECT status, unnest(string_to_array(detail, '; ')) FROM snowflake_check() WHERE name = 'columns';
+DROP TABLE named;
+DROP DOMAIN far_id;
+SELECT pg_temp.refusal('SELECT snowflake_check_cluster()');

@@ -61,7 +61,7 @@ quietly() {
 }
 
 build_extension() {
-  quietly make -C "$source_copy" -j"$(getconf _NPROCESSORS_ONLN)" install "${make_flags[@]}"
+  quietly make -s -C "$source_copy" -j"$(getconf _NPROCESSORS_ONLN)" install "${make_flags[@]}"
 }
 
 # PostgreSQL finds its files relative to its programs, so a copy is an installation of its own.

@@ -5,6 +5,11 @@ CREATE FUNCTION @extschema@.snowflake_check_server()
     AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE ROWS 4;
 COMMENT ON FUNCTION @extschema@.snowflake_check_server() IS 'internal: part of snowflake_check';
 
+CREATE FUNCTION @extschema@.snowflake_check_shard(shard bigint) RETURNS boolean
+    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
+COMMENT ON FUNCTION @extschema@.snowflake_check_shard(bigint)
+    IS 'internal: whether this connection may use the shard';
+
 CREATE FUNCTION @extschema@.snowflake_type_limit(type_id oid, type_modifier integer) RETURNS numeric
     LANGUAGE sql STABLE STRICT PARALLEL SAFE
 BEGIN ATOMIC
@@ -37,6 +42,32 @@ BEGIN ATOMIC
     HAVING bool_and(d.refobjid = ANY (@extschema@.snowflake_generators()));
 END;
 COMMENT ON FUNCTION @extschema@.snowflake_check_defaults() IS 'internal: part of snowflake_check';
+
+-- Those of them, on a table's column or a domain, that have arguments, and which are constants.
+CREATE FUNCTION @extschema@.snowflake_check_constants()
+    RETURNS TABLE (table_id oid, label text, shard bigint, layout text)
+    LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp
+BEGIN ATOMIC
+    SELECT table_id, label,
+           substring(call FROM '^(?:shard => )?[('']*(-?\d{1,18})(?:[)'']|::\w+)*(?:,|\)$)')::bigint,
+           substring(call FROM '''(time=[^'']*)''')
+    FROM @extschema@.snowflake_check_defaults(), LATERAL (
+        SELECT adrelid, adbin, format('%s.%I', adrelid::regclass,
+            (SELECT attname FROM pg_attribute WHERE (attrelid, attnum) = (adrelid, adnum)))
+        FROM pg_attrdef WHERE catalog = 'pg_attrdef'::regclass AND oid = object
+        UNION ALL
+        SELECT NULL, typdefaultbin, oid::regtype::text
+        FROM pg_type WHERE catalog = 'pg_type'::regclass AND oid = object
+        OFFSET 0) found(table_id, tree, label),
+    LATERAL (
+        -- Only a call that is the whole default: one inside a CASE may never run.
+        SELECT regexp_replace(substring(pg_get_expr(tree, 0::oid)
+                                        FROM '\.snowflake_(?:nextval|id)\((.+\))$'),
+                              '^(layout => .*), (shard => .*)\)$', '\2, \1)')
+        WHERE starts_with(tree::text, '{FUNCEXPR') OFFSET 0) arguments(call)
+    WHERE call IS NOT NULL;
+END;
+COMMENT ON FUNCTION @extschema@.snowflake_check_constants() IS 'internal: part of snowflake_check';
 
 -- The columns that take IDs: from a default, through foreign keys to any depth, and through
 -- inheritance both ways. Each is visited once. OFFSET 0 and the settings keep every step an index
@@ -100,20 +131,32 @@ BEGIN ATOMIC
     ), known AS (
         -- Asking for a layout that is lost would fail the whole check.
         SELECT @extschema@.snowflake_current_layout() AS layout
-        FROM server WHERE name = 'layout' AND status <> 'error')
+        FROM server WHERE name = 'layout' AND status <> 'error'
+    ), constants AS (
+        SELECT shard, layout, array_agg(label) AS labels
+        FROM @extschema@.snowflake_check_constants() GROUP BY 1, 2
+    ), faults(fault, label) AS (
+        SELECT 'too narrow for an ID', label
+        FROM (SELECT type_id, type_modifier, array_agg(table_id) AS tables,
+                     array_agg(column_name) AS columns
+              FROM @extschema@.snowflake_check_columns() GROUP BY 1, 2 OFFSET 0) by_type,
+             unnest(tables, columns) narrow(table_id, column_name),
+             format('%s.%I (%s)', table_id::regclass, column_name,
+                    format_type(type_id, type_modifier)) label
+        WHERE @extschema@.snowflake_type_limit(type_id, type_modifier)
+              < (SELECT @extschema@.snowflake_first_id('infinity'::timestamptz, layout) FROM known)
+        UNION ALL
+        SELECT format('a default names shard %s, which is not this server''s', shard), unnest(labels)
+        FROM constants WHERE NOT @extschema@.snowflake_check_shard(shard)
+        UNION ALL
+        SELECT 'a default names another layout than the database''s', unnest(labels)
+        FROM constants WHERE layout <> (SELECT layout::text FROM known))
     SELECT name, status, detail FROM server
     UNION ALL
     SELECT 'columns', CASE count(*) WHEN 0 THEN 'ok' ELSE 'error' END,
-           coalesce('too narrow for an ID: ' || string_agg(label, ', ' ORDER BY label),
+           coalesce(string_agg(format('%s: %s', fault, labels), '; ' ORDER BY fault),
                     'no column that takes IDs is too narrow')
-    FROM (SELECT type_id, type_modifier, array_agg(table_id) AS tables,
-                 array_agg(column_name) AS columns
-          FROM @extschema@.snowflake_check_columns() GROUP BY 1, 2 OFFSET 0) by_type,
-         unnest(tables, columns) narrow(table_id, column_name),
-         format('%s.%I (%s)', table_id::regclass, column_name,
-                format_type(type_id, type_modifier)) label
-    WHERE @extschema@.snowflake_type_limit(type_id, type_modifier)
-          < (SELECT @extschema@.snowflake_first_id('infinity'::timestamptz, layout) FROM known)
+    FROM (SELECT fault, string_agg(label, ', ' ORDER BY label) AS labels FROM faults GROUP BY 1) f
     UNION ALL
     SELECT 'routing', CASE count(*) WHEN 0 THEN 'ok' ELSE 'error' END,
            coalesce('snowflake_shard_ops needs shard=13 sequence=10 lowest=sequence, and so does '

@@ -11,7 +11,7 @@ mutant memory-version released '^not ok.*shared memory' src/pg/support/shared_st
 mutant layout-lock layout '^not ok.*loses the race|timed out waiting until .*pg_locks' src/pg/generator/admin.cpp \
   ' && needs_change(layout, AccessExclusiveLock)' ''
 mutant layout-reading layout_record '^not ok' src/pg/support/catalog.cpp \
-  'if (is_lost) fail(layout_lost());' ''
+  'if (problem) fail(*problem);' ''
 mutant layout-fingerprint layout_record '^not ok.*dropped before' src/pg/generator/admin.cpp \
   'write_sequence(locked, kDumpedLayout, fingerprint(layout));' ''
 mutant layout-restored layout_record '^not ok.*not trusted' src/pg/support/catalog.cpp \
@@ -32,5 +32,5 @@ mutant rejected-reload settings '^not ok.*is rejected' src/pg/support/settings.c
 mutant second-reload settings '^not ok.*second reload' src/pg/support/settings.cpp \
   'is_unread = settings.has_changed = true;' \
   'static bool is_first = true; is_unread = settings.has_changed = is_first; is_first = false;'
-mutant discard settings '^not ok.*DISCARD' src/pg/generator/lastval.cpp \
-  'if (discards) last_id = kNoId;' ''
+mutant discard settings '^not ok.*DISCARD' src/pg/support/utility_hook.cpp \
+  'if (forgets_last_id) last_id = kNoId;' ''

@@ -1,8 +1,10 @@
 // The part of snowflake_check() that SQL cannot see.
+#include "core/scanner.h"
+
 #include "pg/generator/horizon.h"
 #include "pg/generator/refusals.h"
 #include "pg/generator/sequences.h"
-#include "pg/lease/state.h"
+#include "pg/generator/shards.h"
 #include "pg/support/clock.h"
 #include "pg/support/settings.h"
 #include "pg/support/values.h"
@@ -15,18 +17,24 @@ constexpr int64_t kYearMs = int64_t{365} * SECS_PER_DAY * 1000;
 // A server with a list of shards may well name one in every call.
 bool names_its_shards() { return settings.shard == kShardUnset && !settings.owned_shards.all(); }
 
-Finding check_shard_id(const Layout& layout) {
+// A standby holds no lease until it is promoted.
+bool may_issue(int64_t shard) {
+  return is_usable(shard) && (!shard_rights.needs_lease || RecoveryInProgress() ||
+                              shared_state().shards[shard].lease_start_ms != 0);
+}
+
+Finding check_shard_id(const Catalog& locked) {
   if (const auto problem = settle_settings()) return report("error", *problem);
-  const int64_t shard_count = std::min(layout.shard_count(), kMaxShards);
-  if (settings.owned_shards.none()) return report("error", *shard_problem(0, shard_count));
-  if (const auto problem = shard_id_problem(shard_count)) {
+  settle_shard_rights(locked);
+  if (settings.owned_shards.none()) return report("error", *shard_problem(0));
+  if (const auto problem = shard_id_problem()) {
     return report(names_its_shards() ? "warning" : "error", *problem);
   }
   if (settings.shard != kShardAuto) return {"ok", psprintf("shard %s", settings.shard_id)};
 
-  const int64_t shard = leased_auto_shard();
+  const int64_t shard = default_shard();
   if (shard == kShardAuto) return {"warning", "auto, with no shard leased"};
-  if (const auto problem = shard_problem(shard, shard_count)) return report("error", *problem);
+  if (const auto problem = shard_problem(shard)) return report("error", *problem);
   return {"ok", psprintf("auto, now shard %s", show_number(shard))};
 }
 
@@ -61,7 +69,7 @@ Finding check_clock(const Catalog& locked) {
 }
 
 Finding check_layout(const Catalog& locked) {
-  if (is_layout_lost(locked)) return report("error", layout_lost());
+  if (const auto problem = layout_problem(locked)) return report("error", *problem);
   const Grid grid = Grid::of(locked.layout);
   const int64_t now_ms = SystemClock::wall_ms();
   if (now_ms >= grid.end_ms) return report("error", time_used_up(now_ms, grid));
@@ -83,11 +91,32 @@ SQL_FUNCTION(snowflake_check_server) {
                      CStringGetTextDatum(finding.detail)});
   };
   InitMaterializedSRF(fcinfo, 0);
-  add("shard_id", check_shard_id(locked.layout));
+  add("shard_id", check_shard_id(locked));
   add("clock", check_clock(locked));
   add("layout", check_layout(locked));
   add("lease", check_lease(read_horizon(locked).latest_ms()));
   PG_RETURN_VOID();
+}
+
+SQL_FUNCTION(snowflake_check_shard) {
+  if (settle_settings()) PG_RETURN_NULL();
+  settle_shard_rights(unchecked_catalog());
+  PG_RETURN_BOOL(may_issue(PG_GETARG_INT64(0)));
+}
+
+// With a list or a lease, a server has named its shards. Without, it may use any, and is taken at
+// its shard id.
+SQL_FUNCTION(snowflake_check_shards) {
+  ArrayBuildState* shards = initArrayResult(INT4OID, CurrentMemoryContext, false);
+  if (!settle_settings()) {
+    settle_shard_rights(unchecked_catalog());
+    const bool is_listed = shard_rights.needs_lease || !trim(settings.shards).empty();
+    for (int32_t shard = 0; shard < shard_rights.count; ++shard) {
+      if (is_listed ? !may_issue(shard) : shard != default_shard()) continue;
+      accumArrayResult(shards, Int32GetDatum(shard), false, INT4OID, CurrentMemoryContext);
+    }
+  }
+  return makeArrayResult(shards, CurrentMemoryContext);
 }
 
 }  // namespace snowflake

@@ -1,4 +1,5 @@
 // The SQL functions that change a database's layout or horizon.
+#include "pg/citus/layout.h"
 #include "pg/functions/arguments.h"
 #include "pg/generator/horizon.h"
 #include "pg/generator/sequences.h"
@@ -29,7 +30,7 @@ void require_current(const Layout& layout) {
 // Whether the catalog has to change. Fails if IDs have been made in another layout.
 bool needs_change(const Layout& layout, LOCKMODE mode) {
   const Catalog locked = *lock_sequences(mode, true);
-  const bool is_lost = is_layout_lost(locked);
+  const bool is_lost = layout_problem(locked).has_value();
   const bool has_ids =
       read_sequence(locked, kLayoutInUse) != 0 || read_horizon(locked).latest_ms() != 0;
   // A database restored from a 1.0 dump has no fingerprint until its first ID.
@@ -42,7 +43,8 @@ bool needs_change(const Layout& layout, LOCKMODE mode) {
           "If none of those IDs is kept anywhere, call snowflake_reset_horizon() first.",
           "This database has made IDs in another layout, and new ones could repeat them."});
   }
-  return is_lost || layout != locked.layout || locked.ignored_record != InvalidOid;
+  return is_lost || layout != locked.layout || locked.ignored_record != InvalidOid ||
+         locked.source != LayoutSource::own;
 }
 
 }  // namespace
@@ -58,6 +60,7 @@ SQL_FUNCTION(snowflake_set_layout) {
   // The first look keeps a refusal from stalling a busy database; the second shuts out a first ID.
   if (needs_change(layout, RowExclusiveLock) && needs_change(layout, AccessExclusiveLock)) {
     const Catalog locked = unchecked_catalog();
+    if (locked.citus.role == CitusRole::coordinator) require_workers_fit(layout);
     write_layout_record(locked.schema, layout);
     // A sequence that is reset gets a new file, so that this setval is undone by a rollback.
     if (const Oid dumped = locked.sequences[kDumpedLayout]) ResetSequence(dumped);

@@ -2,7 +2,7 @@
 #include "pg/generator/host.h"
 #include "pg/generator/lastval.h"
 #include "pg/generator/refusals.h"
-#include "pg/lease/state.h"
+#include "pg/generator/shards.h"
 #include "pg/support/values.h"
 
 namespace snowflake {
@@ -14,7 +14,6 @@ constexpr int64_t kMaxClaim = 1024;
 constexpr int64_t kWarningIntervalMs = 10'000;
 
 Window<ServerHost> window;
-int64_t shard_count = 0;  // of the window's layout
 
 void prepare() {
   if (XactReadOnly) [[unlikely]] {  // as it always is on a standby
@@ -24,28 +23,17 @@ void prepare() {
       PreventCommandIfParallelMode("snowflake_nextval()");
       require_settings();
       window.open();
-      shard_count = std::min(window.grid().layout.shard_count(), kMaxShards);
     }
 }
 
-bool is_usable(int64_t shard) {
-  return static_cast<uint64_t>(shard) < static_cast<uint64_t>(shard_count) &&
-         settings.owned_shards[shard];
-}
-
 [[gnu::noinline]] int64_t find_auto_shard() {
-  if (const auto problem = shard_id_problem(shard_count)) fail(*problem);
+  if (const auto problem = shard_id_problem()) fail(*problem);
   int64_t waiting_since_ms = 0;
   for (;;) {
-    const int64_t shard = leased_auto_shard();
+    const int64_t shard = default_shard();
     if (shard != kShardAuto) return shard;
     wait_for_auto_shard(waiting_since_ms);
   }
-}
-
-// Negative if there is none.
-int64_t default_shard() {
-  return settings.shard == kShardAuto ? leased_auto_shard() : settings.shard;
 }
 
 // The shard in argument n if there is one, or else the setting's.
@@ -102,7 +90,7 @@ struct Run {
 Run issue(int64_t shard, int64_t count) {
   bool gives_way = count > 1;
   for (int64_t waiting_since_ms = 0;; prepare()) {
-    if (!is_usable(shard)) fail(*shard_problem(shard, shard_count));
+    if (!is_usable(shard)) fail(*shard_problem(shard));
     const Claim claim = window.issue(shard, count, gives_way);
     if (claim.outcome == Outcome::claimed) [[likely]] {
       if (claim.behind_ms > 0) warn_of_rollback(claim);
@@ -156,7 +144,7 @@ struct Batch {
           psprintf("Ask for 0 to %s IDs at a time.", show_number(kMaxBatch))});
   }
   const int64_t shard = requested_shard(fcinfo, 1);
-  if (const auto problem = shard_problem(shard, shard_count)) fail(*problem);
+  if (const auto problem = shard_problem(shard)) fail(*problem);
   return {shard, count, {}, 0};
 }
 
@@ -180,6 +168,14 @@ SQL_FUNCTION(snowflake_id_in_layout) {
   const bool fits = memcmp(&layout, &window.grid().layout, sizeof layout) == 0;
   const int64_t id = fits ? issue_quickly(fcinfo, PG_NARGS() > 1) : kNoId;
   last_id = id != kNoId ? id : issue_one_in(layout, fcinfo);
+  PG_RETURN_INT64(last_id);
+}
+
+SQL_FUNCTION(snowflake_lastval) {
+  if (last_id == kNoId) {
+    fail({ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, "this connection has not made an ID yet",
+          "Call snowflake_nextval() first, or use INSERT ... RETURNING."});
+  }
   PG_RETURN_INT64(last_id);
 }
 

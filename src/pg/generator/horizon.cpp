@@ -30,7 +30,7 @@ void SequenceStore::unlock() const {
 }
 
 StoredHorizon SequenceStore::read() const {
-  if (is_layout_lost(locked_)) fail(layout_lost());
+  if (const auto problem = layout_problem(locked_)) fail(*problem);
   const StoredHorizon stored = read_horizon(locked_);
   if (const auto problem = restored_too_far(stored)) fail(*problem);
   return stored;

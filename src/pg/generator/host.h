@@ -4,6 +4,7 @@
 #include "core/window.h"
 
 #include "pg/generator/horizon.h"
+#include "pg/generator/shards.h"
 #include "pg/support/clock.h"
 #include "pg/support/clock_reference.h"
 #include "pg/support/settings.h"
@@ -15,11 +16,12 @@ class ServerHost : public SystemClock, public SequenceStore {
   Configuration configure() {
     invalidations_ = catalog_cache.invalidations;
     commit_level_ = synchronous_commit;
+    settle_shard_rights(catalog());
     settings.has_changed = false;
     const Rules rules{Grid::of(catalog().layout),
                       static_cast<RollbackPolicy>(settings.on_clock_rollback),
                       settings.max_clock_wait_ms, max_lead_ms()};
-    return {rules, max_clock_jump_ms(), leases_apply()};
+    return {rules, max_clock_jump_ms(), shard_rights.needs_lease};
   }
 
   bool is_stale() const {

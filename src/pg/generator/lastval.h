@@ -7,7 +7,4 @@ namespace snowflake {
 
 [[gnu::visibility("hidden")]] inline int64_t last_id = kNoId;
 
-// Makes DISCARD forget it, as it does a sequence's.
-void install_discard_hook();
-
 }  // namespace snowflake

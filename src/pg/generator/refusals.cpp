@@ -6,26 +6,6 @@
 #include "pg/support/values.h"
 
 namespace snowflake {
-namespace {
-
-constexpr const char* kHowToSetShard =
-    "Run SET snowflake.shard_id = 1, or set it in postgresql.conf. Give each server its own.";
-
-const char* describe(const ShardListResult& list) {
-  const char* item = show(list.culprit);
-  switch (list.fault) {
-    case ShardListFault::missing_item:
-      return "A comma has no shard beside it.";
-    case ShardListFault::out_of_range:
-      return psprintf("\"%s\" is not within 0 to %s.", item, show_number(kMaxShards - 1));
-    case ShardListFault::reversed_range:
-      return psprintf("The range \"%s\" ends before it starts.", item);
-    default:
-      return psprintf("\"%s\" is neither a number nor a range.", item);
-  }
-}
-
-}  // namespace
 
 void require_writable(const char* function) {
   if (RecoveryInProgress()) {
@@ -49,47 +29,6 @@ Problem id_out_of_range(int64_t id, int64_t last_id) {
           id < 0 ? "Snowflake IDs are never negative."
                  : psprintf("This layout's IDs end at %s. Was the ID made in another?",
                             show_number(last_id))};
-}
-
-std::optional<Problem> shard_problem(int64_t shard, int64_t shard_count) {
-  if (shard < 0 || shard >= shard_count) return shard_out_of_range(show_number(shard), shard_count);
-  if (settings.owned_shards[shard]) return std::nullopt;
-
-  ShardSet ignored;
-  const ShardListResult list = parse_shard_list(settings.shards, ignored);
-  if (list.fault != ShardListFault::none) {
-    return Problem{ERRCODE_INVALID_PARAMETER_VALUE,
-                   psprintf("invalid value for snowflake.shards: \"%s\"", settings.shards),
-                   "Write a list such as '0-255,1000', and reload the configuration.",
-                   describe(list)};
-  }
-  return Problem{kShardNotOwned,
-                 psprintf("shard %s is not owned by this server", show_number(shard)),
-                 "Use the server that owns the shard, or add it to snowflake.shards and reload.",
-                 psprintf("snowflake.shards is \"%s\".", settings.shards)};
-}
-
-std::optional<Problem> shard_id_problem(int64_t shard_count) {
-  switch (settings.shard) {
-    case kShardUnset:
-      return Problem{ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, "snowflake.shard_id is not set",
-                     kHowToSetShard};
-    case kShardMalformed:
-      return Problem{ERRCODE_INVALID_PARAMETER_VALUE,
-                     psprintf("invalid value for snowflake.shard_id: \"%s\"", settings.shard_id),
-                     kHowToSetShard};
-    case kShardOutOfRange:
-      return shard_out_of_range(settings.shard_id, shard_count);
-    case kShardAuto:
-      // With a malformed list no shard is owned, and any shard gives that error.
-      if (settings.owned_shards.none()) return shard_problem(0, shard_count);
-      if (uses_leases()) return std::nullopt;
-      return Problem{ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-                     "snowflake.shard_id is \"auto\", but leases are off",
-                     "Set snowflake.registry, or set snowflake.shard_id to a number."};
-    default:
-      return shard_problem(settings.shard, shard_count);
-  }
 }
 
 Problem before_epoch(int64_t now_ms, const Layout& layout) {

@@ -1,8 +1,6 @@
 // Why no ID can be made, in words.
 #pragma once
 
-#include <optional>
-
 #include "core/generator.h"
 
 #include "pg/support/problem.h"
@@ -14,11 +12,6 @@ void require_writable(const char* function);
 
 Problem shard_out_of_range(const char* shard, int64_t shard_count);
 Problem id_out_of_range(int64_t id, int64_t last_id);
-
-// Set if the shard does not fit the layout, or is not in snowflake.shards.
-std::optional<Problem> shard_problem(int64_t shard, int64_t shard_count);
-// Set if snowflake.shard_id is not a usable shard. "auto" passes if leases are on.
-std::optional<Problem> shard_id_problem(int64_t shard_count);
 
 Problem before_epoch(int64_t now_ms, const Layout& layout);
 Problem time_used_up(int64_t now_ms, const Grid& grid);

@@ -1,5 +1,6 @@
 #include "pg/support/catalog.h"
 
+#include "pg/citus/layout.h"
 #include "pg/support/layout_record.h"
 #include "pg/support/values.h"
 
@@ -36,6 +37,32 @@ void invalidate(Datum /*argument*/, int /*cache*/, uint32 /*hash*/) {
   ++catalog_cache.invalidations;
 }
 
+void follow_citus(Catalog& found, const LayoutRecord& record) {
+  const bool is_shared = record.layout && is_distributed(record.function);
+  if (found.citus.role != CitusRole::worker) {
+    if (!is_shared) found.source = LayoutSource::unshared;
+    return;
+  }
+  // A worker without metadata can only have a record of its own.
+  if (record.layout && !found.citus.group) return;
+  // snowflake_set_layout() runs on the coordinator, and so cannot keep this one true.
+  found.sequences[kDumpedLayout] = InvalidOid;
+  if (is_shared) return;
+  const std::optional<Layout> answer = ask_coordinator_for_layout();
+  found.layout = answer.value_or(found.layout);
+  found.source = answer ? LayoutSource::coordinator : LayoutSource::unconfirmed;
+}
+
+bool is_layout_lost(const Catalog& found) {
+  if (const int64_t expected = expected_fingerprint(found)) {
+    return expected != fingerprint(found.layout);
+  }
+  // With no fingerprint, only the circumstances tell a record that lost its trust from one that was
+  // planted: a 1.0 dump brought it, or the database may have changed hands since it was made.
+  return found.ignored_record != InvalidOid &&
+         (read_sequence(found, kDumpedHorizon) != 0 || predates_database_row(found.ignored_record));
+}
+
 Catalog read_catalog() {
   Catalog found{};
   found.schema = extension_schema();
@@ -51,6 +78,8 @@ Catalog read_catalog() {
   const LayoutRecord record = read_layout_record(found.schema);
   found.layout = record.layout.value_or(kDefaultLayout);
   found.ignored_record = record.layout ? InvalidOid : record.function;
+  found.citus = read_citus_node();
+  if (found.citus.role != CitusRole::not_installed) follow_citus(found, record);
   return found;
 }
 
@@ -68,35 +97,34 @@ const Catalog& unchecked_catalog() {
     catalog_cache.catalog = read_catalog();
     read_at = invalidations;
   }
+  if (catalog_cache.catalog.source == LayoutSource::unconfirmed) read_at = 0;
   return catalog_cache.catalog;
 }
 
 void load_catalog() {
   const Catalog found = unchecked_catalog();
   const uint64_t invalidations = catalog_cache.invalidations;
-  const bool is_lost = is_layout_lost(found);
+  const std::optional<Problem> problem = layout_problem(found);
   // Reading the sequences may have brought news of a new layout.
   if (invalidations != catalog_cache.invalidations) return;
-  if (is_lost) fail(layout_lost());
+  if (problem) fail(*problem);
   catalog_cache.loaded_at = invalidations;
 }
 
-bool is_layout_lost(const Catalog& found) {
-  if (const int64_t expected = expected_fingerprint(found)) {
-    return expected != fingerprint(found.layout);
+std::optional<Problem> layout_problem(const Catalog& found) {
+  if (found.source == LayoutSource::unconfirmed) return layout_unconfirmed();
+  if (!is_layout_lost(found)) return std::nullopt;
+  if (found.citus.role == CitusRole::worker) {
+    return Problem{ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                   "this Citus worker's IDs were not made in the cluster's layout",
+                   "Give the rows that have them new IDs, and call snowflake_reset_horizon() on "
+                   "this worker."};
   }
-  // With no fingerprint, only the circumstances tell a record that lost its trust from one that was
-  // planted: a 1.0 dump brought it, or the database may have changed hands since it was made.
-  return found.ignored_record != InvalidOid &&
-         (read_sequence(found, kDumpedHorizon) != 0 || predates_database_row(found.ignored_record));
-}
-
-Problem layout_lost() {
-  return {ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-          "this database's IDs were not made in its current layout, whose record is lost",
-          "Call snowflake_set_layout() with the layout that they were made in.",
-          "The function snowflake_recorded_layout() was changed or dropped, or no longer belongs "
-          "to the database's owner."};
+  return Problem{ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                 "this database's IDs were not made in its current layout, whose record is lost",
+                 "Call snowflake_set_layout() with the layout that they were made in.",
+                 "The function snowflake_recorded_layout() was changed or dropped, or no longer "
+                 "belongs to the database's owner."};
 }
 
 // As SELECT does, and unlike the sequence functions, this works in a parallel worker and keeps no

@@ -3,6 +3,7 @@
 
 #include "core/layout.h"
 
+#include "pg/citus/node.h"
 #include "pg/support/problem.h"
 
 namespace snowflake {
@@ -10,11 +11,20 @@ namespace snowflake {
 // The last two hold a layout's fingerprint. 1.0's SQL lacks the last, which then reads as 0.
 enum SequenceRole : size_t { kLiveHorizon, kDumpedHorizon, kLayoutInUse, kDumpedLayout };
 
+enum class LayoutSource {
+  own,          // the record, or the default for want of one
+  unshared,     // the same under Citus, where no worker has a copy of it
+  coordinator,  // its answer to a Citus worker
+  unconfirmed,  // the coordinator gave none
+};
+
 struct Catalog {
   std::array<Oid, 4> sequences;  // by SequenceRole
   Oid schema;
   Layout layout;
   Oid ignored_record;  // a record of the layout that is not trusted
+  LayoutSource source;
+  CitusNode citus;
 
   bool operator==(const Catalog&) const = default;
 };
@@ -30,9 +40,8 @@ extern CatalogCache catalog_cache;
 // Its layout may be one that stands in for a lost record.
 const Catalog& unchecked_catalog();
 
-// Whether there are signs that the database's layout is not the catalog's.
-bool is_layout_lost(const Catalog& found);
-Problem layout_lost();
+// Set if the database's layout may not be the catalog's.
+std::optional<Problem> layout_problem(const Catalog& found);
 
 void load_catalog();
 

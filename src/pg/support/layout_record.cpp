@@ -10,8 +10,6 @@
 namespace snowflake {
 namespace {
 
-constexpr const char* kRecordName = "snowflake_recorded_layout";
-
 char* record_name(Oid schema) {
   return quote_qualified_identifier(get_namespace_name(schema), kRecordName);
 }
@@ -40,15 +38,21 @@ LayoutRecord read_layout_record(Oid schema) {
   ReleaseSysCache(row);
   if (!has_privs_of_role(owner, ROLE_PG_DATABASE_OWNER)) return {function, std::nullopt};
 
-  Scanner in{trim(body)};
-  in.take("SELECT '");
-  const ParsedLayout parsed = parse_layout(in.take_while([](char c) { return c != '\''; }));
-  if (parsed.fault != LayoutFault::none) {
+  const std::optional<Layout> layout = parse_layout_record(body);
+  if (!layout) {
     fail({ERRCODE_INVALID_TEXT_REPRESENTATION,
           psprintf("function %s() does not hold a layout", record_name(schema)),
           "Drop the function and call snowflake_set_layout()."});
   }
-  return {function, parsed.layout};
+  return {function, layout};
+}
+
+std::optional<Layout> parse_layout_record(const char* body) {
+  Scanner in{trim(body)};
+  in.take("SELECT '");
+  const ParsedLayout parsed = parse_layout(in.take_while([](char c) { return c != '\''; }));
+  if (parsed.fault != LayoutFault::none) return std::nullopt;
+  return parsed.layout;
 }
 
 void write_layout_record(Oid schema, const Layout& layout) {

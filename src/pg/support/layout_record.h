@@ -8,12 +8,15 @@
 
 namespace snowflake {
 
+inline constexpr const char* kRecordName = "snowflake_recorded_layout";
+
 struct LayoutRecord {
   Oid function;                  // InvalidOid if there is none
   std::optional<Layout> layout;  // empty unless its owner has the rights of the database's
 };
 
 LayoutRecord read_layout_record(Oid schema);
+std::optional<Layout> parse_layout_record(const char* body);
 
 // Takes effect at the transaction's commit.
 void write_layout_record(Oid schema, const Layout& layout);

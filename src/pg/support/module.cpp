@@ -1,8 +1,8 @@
-#include "pg/generator/lastval.h"
 #include "pg/lease/worker.h"
 #include "pg/planner/hooks.h"
 #include "pg/support/clock_reference.h"
 #include "pg/support/settings.h"
+#include "pg/support/utility_hook.h"
 
 #include "pg/support/server.h"
 
@@ -12,7 +12,7 @@ PG_MODULE_MAGIC;
 PGDLLEXPORT void _PG_init() {  // NOLINT(bugprone-reserved-identifier): the server's name
   snowflake::install_planner_hooks();
   snowflake::define_settings();
-  snowflake::install_discard_hook();
+  snowflake::install_utility_hook();
   if (snowflake::settings.is_preloaded) snowflake::note_clock_at_start();
   if (snowflake::settings.is_preloaded && snowflake::uses_leases()) {
     snowflake::register_lease_worker();

@@ -27,7 +27,7 @@ void for_each_row(const char* sql, auto action) {
   }
   SPI_connect();
   as_superuser([&] {
-    if (SPI_execute(sql, false, 0) < 0) elog(ERROR, "could not run \"%s\"", sql);
+    if (SPI_execute(sql, IsInParallelMode(), 0) < 0) elog(ERROR, "could not run \"%s\"", sql);
   });
   const SPITupleTable* table = SPI_tuptable;
   for (uint64 row = 0; table != nullptr && row < table->numvals; ++row) {

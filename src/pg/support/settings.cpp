@@ -14,6 +14,7 @@ Settings settings;
 
 namespace {
 
+constexpr const char* kShardIdName = "snowflake.shard_id";
 constexpr const char* kShardsName = "snowflake.shards";
 constexpr int kHourMs = SECS_PER_HOUR * 1000;
 
@@ -34,6 +35,7 @@ int64_t parse_shard_id(std::string_view text) {
 
 void assign_shard_id(const char* value, void* /*extra*/) {
   settings.shard = parse_shard_id(trim(value));
+  if (settings.is_shard_id_cached) settings.has_changed = true;
 }
 
 void assign_shards(const char* value, void* /*extra*/) {
@@ -75,8 +77,8 @@ void define_settings() {
 
   // These two have no check hook. The server would answer a refusal with a warning and another
   // value, and IDs would come from the wrong shard. A bad value fails at use instead.
-  DefineCustomStringVariable("snowflake.shard_id", "Shard for calls that name none.",
-                             "A number, or \"auto\" to lease a free one.", &settings.shard_id, "",
+  DefineCustomStringVariable(kShardIdName, "Shard for calls that name none.",
+                             "A number, or \"auto\" under leases or Citus.", &settings.shard_id, "",
                              PGC_USERSET, kFlags, nullptr, assign_shard_id, nullptr);
   DefineCustomStringVariable(kShardsName, "Shards that this server may use.",
                              "A list such as \"0-255,1000\". Empty allows any.", &settings.shards,
@@ -120,6 +122,11 @@ void apply_reload() {
   if (ConfigReloadPending == 0) return;
   ConfigReloadPending = 0;
   ProcessConfigFile(PGC_SIGHUP);
+}
+
+int64_t configured_shard() {
+  if (find_setting(kShardIdName)->reset_source > PGC_S_ARGV) return kShardUnset;
+  return parse_shard_id(trim(GetConfigOptionResetString(kShardIdName)));
 }
 
 int64_t max_lead_ms() {

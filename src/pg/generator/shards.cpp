@@ -1,0 +1,104 @@
+#include "pg/generator/shards.h"
+
+#include "core/scanner.h"
+
+#include "pg/generator/refusals.h"
+#include "pg/support/values.h"
+
+namespace snowflake {
+namespace {
+
+constexpr const char* kHowToSetShard =
+    "Run SET snowflake.shard_id = 1, or set it in postgresql.conf. Give each server its own.";
+
+const char* describe(const ShardListResult& list) {
+  const char* item = show(list.culprit);
+  switch (list.fault) {
+    case ShardListFault::missing_item:
+      return "A comma has no shard beside it.";
+    case ShardListFault::out_of_range:
+      return psprintf("\"%s\" is not within 0 to %s.", item, show_number(kMaxShards - 1));
+    case ShardListFault::reversed_range:
+      return psprintf("The range \"%s\" ends before it starts.", item);
+    default:
+      return psprintf("\"%s\" is neither a number nor a range.", item);
+  }
+}
+
+// Citus sends one statement to many workers, with its shard arguments, its SET LOCAL and its
+// database's and role's settings. Only what a worker has from elsewhere can be its own.
+void keep_workers_own_shards() {
+  shard_rights.usable.reset();
+  const int64_t configured = configured_shard();
+  const bool is_auto = settings.shard == kShardAuto || configured == kShardAuto;
+  for (const int64_t shard : {configured, is_auto ? shard_rights.node_shard : kShardUnset}) {
+    if (shard >= 0 && shard < kMaxShards) shard_rights.usable[shard] = true;
+  }
+}
+
+}  // namespace
+
+void settle_shard_rights(const Catalog& found) {
+  const bool needs_lease = leases_apply();
+  shard_rights = {std::min(found.layout.shard_count(), kMaxShards), settings.owned_shards,
+                  needs_lease ? kShardAuto : found.citus.group.value_or(kShardAuto), needs_lease};
+  settings.has_changed = true;  // for a window that went by the old rights
+  settings.is_shard_id_cached = found.citus.role == CitusRole::worker && is_citus_task() &&
+                                trim(settings.shards).empty() && !needs_lease;
+  if (settings.is_shard_id_cached) keep_workers_own_shards();
+}
+
+std::optional<Problem> shard_problem(int64_t shard) {
+  if (is_usable(shard)) return std::nullopt;
+  if (shard < 0 || shard >= shard_rights.count) {
+    return shard_out_of_range(show_number(shard), shard_rights.count);
+  }
+  ShardSet ignored;
+  const ShardListResult list = parse_shard_list(settings.shards, ignored);
+  if (list.fault != ShardListFault::none) {
+    return Problem{ERRCODE_INVALID_PARAMETER_VALUE,
+                   psprintf("invalid value for snowflake.shards: \"%s\"", settings.shards),
+                   "Write a list such as '0-255,1000', and reload the configuration.",
+                   describe(list)};
+  }
+  const char* message = psprintf("shard %s is not owned by this server", show_number(shard));
+  if (trim(settings.shards).empty()) {
+    return Problem{kShardNotOwned, message,
+                   "Set snowflake.shard_id = auto on every node, and name no shard in the call or "
+                   "the default. Or give each worker its own snowflake.shards.",
+                   "Citus may have sent the same call to other workers, and their IDs would "
+                   "collide."};
+  }
+  return Problem{kShardNotOwned, message,
+                 "Use the server that owns the shard, or add it to snowflake.shards and reload.",
+                 psprintf("snowflake.shards is \"%s\".", settings.shards)};
+}
+
+std::optional<Problem> shard_id_problem() {
+  switch (settings.shard) {
+    case kShardUnset:
+      return Problem{ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, "snowflake.shard_id is not set",
+                     kHowToSetShard};
+    case kShardMalformed:
+      return Problem{ERRCODE_INVALID_PARAMETER_VALUE,
+                     psprintf("invalid value for snowflake.shard_id: \"%s\"", settings.shard_id),
+                     kHowToSetShard};
+    case kShardOutOfRange:
+      return shard_out_of_range(settings.shard_id, shard_rights.count);
+    case kShardAuto:
+      // With a malformed list no shard is owned, and any shard gives that error.
+      if (settings.owned_shards.none()) return shard_problem(0);
+      if (shard_rights.node_shard >= 0) return shard_problem(shard_rights.node_shard);
+      if (uses_leases()) return std::nullopt;
+      return Problem{ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                     "snowflake.shard_id is \"auto\", but leases are off",
+                     is_citus_installed()
+                         ? "Add this node to the Citus cluster, with its metadata. On a single "
+                           "node, call citus_set_coordinator_host()."
+                         : "Set snowflake.registry, or set snowflake.shard_id to a number."};
+    default:
+      return shard_problem(settings.shard);
+  }
+}
+
+}  // namespace snowflake

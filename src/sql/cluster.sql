@@ -1,0 +1,145 @@
+-- snowflake_check_cluster(), for Citus.
+
+CREATE FUNCTION @extschema@.snowflake_check_shards() RETURNS integer[]
+    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
+COMMENT ON FUNCTION @extschema@.snowflake_check_shards()
+    IS 'internal: the shards that this server takes for its own';
+
+-- Other versions call this too, so its keys stay.
+CREATE FUNCTION @extschema@.snowflake_node_report() RETURNS jsonb
+    LANGUAGE sql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp
+BEGIN ATOMIC
+    SELECT jsonb_build_object(
+        'checks', jsonb_agg(checked),
+        'layout', CASE WHEN bool_or(name = 'layout' AND status <> 'error')
+                       THEN (SELECT @extschema@.snowflake_current_layout()::text) END,
+        'shards', @extschema@.snowflake_check_shards())
+    FROM @extschema@.snowflake_check() checked;
+END;
+COMMENT ON FUNCTION @extschema@.snowflake_node_report()
+    IS 'internal: a node''s part of snowflake_check_cluster';
+
+-- A body in quotes, since Citus's objects may not exist.
+CREATE FUNCTION @extschema@.snowflake_ask_nodes()
+    RETURNS TABLE (node text, version text, clock_offset interval, report jsonb, failure text)
+    LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    peer record;
+    answer record;
+    asked_at timestamptz;
+    its_time timestamptz;
+BEGIN
+    IF to_regclass('pg_catalog.pg_dist_node') IS NULL THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = 'Citus is not installed in this database',
+            HINT = 'Call snowflake_check() on each server.';
+    END IF;
+    IF NOT EXISTS (SELECT FROM pg_dist_node WHERE groupid = 0) THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = 'the coordinator is not in pg_dist_node',
+            HINT = 'Call citus_set_coordinator_host() on it first.';
+    END IF;
+    FOR peer IN SELECT nodename, nodeport FROM pg_dist_node
+                WHERE isactive AND noderole = 'primary' ORDER BY groupid LOOP
+        node := format('%s:%s', peer.nodename, peer.nodeport);
+        SELECT NULL, NULL, NULL, NULL INTO version, clock_offset, report, failure;
+        asked_at := clock_timestamp();
+        SELECT success, result INTO answer FROM master_run_on_worker(
+            ARRAY[peer.nodename], ARRAY[peer.nodeport], ARRAY[$ask$
+                SELECT pg_catalog.json_build_array(
+                    extversion, extnamespace::pg_catalog.regnamespace, pg_catalog.clock_timestamp())
+                FROM pg_catalog.pg_extension WHERE extname OPERATOR(pg_catalog.=) 'snowflake'
+            $ask$], false);
+        IF answer.success AND answer.result <> '' THEN
+            version := answer.result::json ->> 0;
+            its_time := answer.result::json ->> 2;
+            -- The least that the time which the question took cannot explain.
+            clock_offset := its_time - least(greatest(its_time, asked_at), clock_timestamp());
+            -- 1.0 has no such function, so one of that name would be somebody else's.
+            IF version = '1.0' THEN
+                answer.result := 'run ALTER EXTENSION snowflake UPDATE to have this node checked';
+            ELSE
+                SELECT success, result INTO answer FROM master_run_on_worker(
+                    ARRAY[peer.nodename], ARRAY[peer.nodeport],
+                    ARRAY[format('SELECT %s.snowflake_node_report()', answer.result::json ->> 1)],
+                    false);
+                IF answer.success THEN report := answer.result; END IF;
+            END IF;
+        END IF;
+        IF report IS NULL THEN
+            failure := coalesce(nullif(answer.result, ''), 'the extension is not installed');
+        END IF;
+        RETURN NEXT;
+    END LOOP;
+END
+$$;
+COMMENT ON FUNCTION @extschema@.snowflake_ask_nodes() IS 'internal: part of snowflake_check_cluster';
+
+CREATE FUNCTION @extschema@.snowflake_is_citus_table(table_id oid) RETURNS boolean
+    LANGUAGE plpgsql STABLE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF to_regclass('pg_catalog.pg_dist_partition') IS NULL THEN RETURN false; END IF;
+    RETURN EXISTS (SELECT FROM pg_dist_partition WHERE logicalrelid = table_id::regclass);
+END
+$$;
+COMMENT ON FUNCTION @extschema@.snowflake_is_citus_table(oid)
+    IS 'internal: whether every node of a Citus cluster has the table';
+
+CREATE FUNCTION @extschema@.snowflake_check_cluster()
+    RETURNS TABLE (node text, name text, status text, detail text)
+    LANGUAGE sql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp SET jit = off
+BEGIN ATOMIC
+    WITH nodes AS (
+        SELECT node, version, clock_offset, report, failure FROM @extschema@.snowflake_ask_nodes()
+    ), sides AS (
+        SELECT name, value, string_agg(node, ', ' ORDER BY node) AS nodes
+        FROM nodes, LATERAL (VALUES ('versions', version), ('layouts', report ->> 'layout')) v(name, value)
+        WHERE value IS NOT NULL GROUP BY 1, 2
+    ), claims AS (
+        SELECT shard::integer, string_agg(node, ' and ' ORDER BY node) AS nodes
+        FROM nodes, jsonb_array_elements_text(report -> 'shards') shard
+        GROUP BY 1 HAVING count(*) > 1
+    ), fixed AS (
+        SELECT label, shard FROM @extschema@.snowflake_check_constants()
+        WHERE shard IS NOT NULL AND CASE
+            WHEN table_id IS NOT NULL THEN @extschema@.snowflake_is_citus_table(table_id)
+            ELSE EXISTS (SELECT FROM pg_depend
+                         WHERE (refclassid, refobjid) = ('pg_type'::regclass, to_regtype(label))
+                           AND classid = 'pg_class'::regclass
+                           AND @extschema@.snowflake_is_citus_table(objid)) END
+    ), faults(name, status, detail) AS (
+        SELECT name, 'error', string_agg(format('"%s" on %s', value, nodes), '; ' ORDER BY nodes)
+        FROM sides GROUP BY name HAVING count(*) > 1
+        UNION ALL
+        SELECT 'shards', 'error',
+               format('%s claim %s; give each node its own, or set snowflake.shard_id = auto', nodes,
+                      CASE count(*) WHEN 1 THEN format('shard %s', min(shard))
+                      ELSE format('%s shards from %s to %s', count(*), min(shard), max(shard)) END)
+        FROM claims GROUP BY nodes
+        UNION ALL
+        SELECT 'defaults', 'error',
+               format('%s names shard %s on every node; take the shard out of it', label, shard)
+        FROM fixed
+        UNION ALL
+        SELECT 'clocks', 'warning', format('%s is off by %s', node, clock_offset)
+        FROM nodes WHERE clock_offset NOT BETWEEN interval '-1 s' AND interval '1 s')
+    SELECT node, name, status, detail
+    FROM nodes, jsonb_to_recordset(report -> 'checks') checked(name text, status text, detail text)
+    UNION ALL
+    SELECT node, 'node', 'error', failure FROM nodes WHERE failure IS NOT NULL
+    UNION ALL
+    SELECT 'cluster', name,
+           coalesce(min(status), (SELECT 'warning' FROM nodes WHERE failure IS NOT NULL LIMIT 1), 'ok'),
+           coalesce(string_agg(detail, '; ' ORDER BY detail),
+                    (SELECT 'a node could not be checked' FROM nodes WHERE failure IS NOT NULL LIMIT 1),
+                    all_is_well)
+    FROM (VALUES (1, 'versions', 'all nodes have one version'),
+                 (2, 'layouts', 'no two nodes differ in their layout'),
+                 (3, 'shards', 'no two nodes claim one shard'),
+                 (4, 'defaults', 'no default of a distributed table names a shard'),
+                 (5, 'clocks', 'all clocks are within a second of this one')) c(rank, name, all_is_well)
+    LEFT JOIN faults USING (name)
+    GROUP BY rank, name, all_is_well;
+END;
+COMMENT ON FUNCTION @extschema@.snowflake_check_cluster()
+    IS 'snowflake_check() on every node of a Citus cluster, and what must hold across them';
