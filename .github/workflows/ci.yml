@@ -17,6 +17,8 @@ jobs:
         major: [14, 15, 16, 17, 18]
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0  # the tests build 1.0
       - uses: mamba-org/setup-micromamba@v2
       - run: scripts/test --pg ${{ matrix.major }} regress tap
 
@@ -33,5 +35,7 @@ jobs:
     steps:
       - run: apt-get update && apt-get install -y git ca-certificates
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0  # the tests build 1.0
       - run: git config --global --add safe.directory '*'
       - run: scripts/${{ matrix.script }}

@@ -72,6 +72,7 @@ use_system_postgres() {
     mkdir -p "$stage$directory"
     cp -RL "$directory/." "$stage$directory"
   done
+  installation=$stage
   bindir=$stage$("$system_pg_config" --bindir)
   make_flags=(PG_CONFIG="$system_pg_config" DESTDIR="$stage")
   [[ $("$bindir/pg_config" --sharedir) == "$stage"/* ]] ||
@@ -89,6 +90,7 @@ use_conda_postgres() {
   fi
   # Its 18 was configured on a system that had this header.
   echo '#include <locale.h>' >"$prefix/include/xlocale.h"
+  installation=$prefix
   bindir=$prefix/bin
   make_flags=(PG_CONFIG="$bindir/pg_config")
 }
@@ -101,6 +103,22 @@ use_postgres() {
   say "Building for $(pg_config --version)"
   quietly make -C "$source_copy" clean "${make_flags[@]}"
   build_extension
+}
+
+# Exports RELEASED_INSTALL: the PostgreSQL in use, with the real 1.0 in place of this version. That
+# takes the git history.
+add_released_install() {
+  local commit=100bdcf copy=$sandbox/released flags
+  git -C "$root" cat-file -e "$commit" 2>/dev/null || return 0
+  say "Building 1.0"
+  mkdir "$sandbox/source-1.0"
+  git -C "$root" archive "$commit" | tar -C "$sandbox/source-1.0" -x
+  cp -al "$installation" "$copy"
+  find "$copy" -name 'snowflake*' -type f -delete
+  flags=("${make_flags[@]/$installation/$copy}")
+  quietly make -s -C "$sandbox/source-1.0" -j"$(getconf _NPROCESSORS_ONLN)" install "${flags[@]}"
+  RELEASED_INSTALL=${bindir/#$installation/$copy}
+  export RELEASED_INSTALL=${RELEASED_INSTALL%/bin}
 }
 
 # start_server NAME PORT [SETTING...]: on a Unix socket in $work, with the superuser postgres.

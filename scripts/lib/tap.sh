@@ -7,10 +7,6 @@ need_tap() {
   [[ -f $perl_modules/PostgreSQL/Test/Cluster.pm ]] ||
     die "$system_pg_config comes without PostgreSQL::Test::Cluster: use one built with" \
       "--enable-tap-tests"
-  FAKETIME_LIBRARY=$(find /usr/lib /usr/lib64 /usr/local/lib -maxdepth 3 -name libfaketime.so.1 \
-    -print -quit 2>/dev/null) || true
-  [[ -n $FAKETIME_LIBRARY ]] || die "install libfaketime"
-  export FAKETIME_LIBRARY
 }
 
 # need_for_tap FILE...: the packages in each one's line "# Needs: ...", where MAJOR is the system's.

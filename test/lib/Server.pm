@@ -29,6 +29,12 @@ sub wait_until
 	return;
 }
 
+sub faketime_library
+{
+	my ($path) = glob '/usr/{,local/}lib{,64}/{,*/}{,faketime/}libfaketime.so.[1]';
+	return $path // croak 'install libfaketime';
+}
+
 # Starts a primary on shard 5. Options: conf, install_path, port, clock (a first reading for set_clock;
 # without it the server has the real clock), and copy_of with the options of init_from_backup.
 sub create
@@ -96,7 +102,7 @@ sub start
 {
 	my ($self, @options) = @_;
 	my %fake_time = (
-		LD_PRELOAD => $ENV{FAKETIME_LIBRARY},
+		LD_PRELOAD => $self->{clock_file} && faketime_library(),
 		FAKETIME_TIMESTAMP_FILE => $self->{clock_file},
 		FAKETIME_NO_CACHE => 1,
 		FAKETIME_DONT_FAKE_MONOTONIC => 1,

@@ -83,4 +83,11 @@ is( $server->sql(
 		  SELECT DISTINCT status FROM "Odd One".snowflake_check()}, 'elsewhere'),
 	"2\n0\nt\nok", 'installs into any schema, and works off the search path');
 
+my $binary = $server->basedir . '/binary';
+like(
+	$server->complaint(
+		"COPY (SELECT decode(repeat('ff', 16), 'hex')) TO '$binary' (FORMAT binary);
+		 CREATE TABLE received (layout snowflake_layout); COPY received FROM '$binary' (FORMAT binary)"),
+	qr/22P03/, 'a bad layout in binary is refused');
+
 done_testing();

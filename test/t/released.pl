@@ -1,0 +1,131 @@
+# What the real 1.0 stored and runs goes on under this version.
+use strict;
+use warnings;
+use Leases qw(leasing_from);
+use PostgreSQL::Test::Utils qw(slurp_file);
+use Server;
+use Test::More;
+
+my $released = $ENV{RELEASED_INSTALL} or plan skip_all => 'there is no build of 1.0, which takes the git history';
+
+my $current = Server->create('current', clock => '-300');
+my $registry = Server->create('registry', install_path => $released);
+$registry->sql('CREATE ROLE leaser LOGIN; GRANT EXECUTE ON FUNCTION snowflake_lease TO leaser');
+my $app = Server->create('app', install_path => $released, clock => '+0', conf => [ leasing_from($registry) ]);
+my $old_worker = Server->create('old_worker', install_path => $released,
+	conf => [ leasing_from($registry), 'snowflake.shard_id = 6' ]);
+is($app->sql('SELECT extversion FROM pg_extension ORDER BY oid DESC LIMIT 1'), '1.0', 'the servers run 1.0');
+
+$app->sql(
+	q{SELECT snowflake_set_layout('instagram');
+	  CREATE TABLE photos (id bigint PRIMARY KEY DEFAULT snowflake_nextval()) PARTITION BY HASH (id snowflake_shard_ops);
+	  CREATE TABLE even PARTITION OF photos FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+	  CREATE TABLE odd PARTITION OF photos FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+	  CREATE INDEX by_time ON photos (snowflake_timestamp(id, 'instagram'));
+	  CREATE INDEX by_text ON photos (snowflake_to_base62(id));
+	  CREATE VIEW decoded AS SELECT id, d.*, snowflake_to_uuid(id) FROM photos, snowflake_decode(id) d
+	      WHERE snowflake_between(id, '2020-01-01', 'infinity');
+	  CREATE TABLE layouts AS SELECT layout FROM snowflake_layouts;
+	  CREATE INDEX ON layouts USING hash (layout);
+	  CREATE TABLE orders (id serial PRIMARY KEY); CREATE TABLE lines (order_id int REFERENCES orders);
+	  INSERT INTO orders DEFAULT VALUES; SELECT snowflake_convert('orders', 'id');
+	  INSERT INTO photos SELECT FROM generate_series(1, 100);
+	  INSERT INTO photos SELECT snowflake_compose('2021-01-01', g, 0) FROM generate_series(1, 100) g});
+my $id = $app->sql('INSERT INTO orders DEFAULT VALUES RETURNING id');
+
+# Each row is found again through its partition and its indexes.
+my $stored = qq{SET enable_seqscan = off;
+	SELECT md5(string_agg(d::text, '' ORDER BY id)), count(*) FROM decoded d WHERE id < $id
+	AND EXISTS (SELECT FROM photos p WHERE p.id = d.id OFFSET 0)
+	AND EXISTS (SELECT FROM photos p WHERE snowflake_timestamp(p.id, 'instagram') = created_at OFFSET 0)
+	AND EXISTS (SELECT FROM photos p WHERE snowflake_to_base62(p.id) = snowflake_to_base62(d.id) OFFSET 0);
+	SELECT count(*) FROM snowflake_layouts l WHERE EXISTS (SELECT FROM layouts WHERE layout = l.layout OFFSET 0)};
+my $as_stored = $app->sql($stored);
+like($as_stored, qr/\|200\n\d+\z/, '1.0 finds its rows');
+
+sub goes_on
+{
+	my ($server, $database, $name) = @_;
+	return subtest $name => sub {
+		is($server->sql($stored, $database), $as_stored, 'the rows read as they did');
+		$server->issues_above($id, 'IDs go on above the old ones', $database);
+		cmp_ok($server->sql('INSERT INTO orders DEFAULT VALUES RETURNING id', $database), '>', $id, 'also for the converted key');
+		is($server->sql(q{SELECT * FROM snowflake_check() WHERE status = 'error'}, $database), q{}, 'the check finds no error');
+	};
+}
+
+$old_worker->next_id;
+for my $source ($app, $registry)
+{
+	my $dump = $source->basedir . '/dump';
+	$source->command_ok([ qw(pg_dump --no-acl -f), "$dump.sql" ], 'a plain dump is taken');
+	$source->command_ok([ qw(pg_dump --no-acl -Fd -j2 -f), $dump ], 'and a parallel one');
+	my ($plain, $parallel) = map { $source->name . "_$_" } qw(plain parallel);
+	$current->sql("CREATE DATABASE $_") for $plain, $parallel;
+	$current->command_ok([ qw(psql -X -v ON_ERROR_STOP=1 -f), "$dump.sql", $plain ], 'the one restores');
+	$current->command_ok([ qw(pg_restore -e -j2 -d), $parallel, $dump ], 'and the other');
+}
+for my $way (qw(plain parallel))
+{
+	$current->restart;
+	goes_on($current, "app_$way", "after a $way restore");
+	is($current->sql('SELECT array_agg(shard ORDER BY shard) FROM snowflake_leases', "registry_$way"),
+		'{5,6}', "a $way restore keeps the leases");
+}
+
+# As after a package upgrade, while the server runs.
+my $library = $current->config_data('--pkglibdir') . '/snowflake';
+$registry->next_id;
+like(
+	$registry->complaint(
+		"CREATE FUNCTION pg_temp.new_id() RETURNS bigint LANGUAGE c AS '$library', 'snowflake_nextval'; SELECT pg_temp.new_id()"),
+	qr/55000: .*shared memory has version.*Restart/s,
+	'the new library does not use the old one\'s shared memory');
+
+sub restart_with_new_library
+{
+	my ($server, $clock) = @_;
+	$server->stop;
+	$server->{_install_path} = undef;
+	$server->set_clock($clock) if $clock;
+	return $server->start;
+}
+
+sub update_under_load
+{
+	my ($server, $user, $sql) = @_;
+	my $stop = $user->load(2, $sql);
+	$server->sql('ALTER EXTENSION snowflake UPDATE');
+	my $now = $registry->sql('SELECT now()');
+	$registry->wait_for("SELECT count(*) = 2 FROM snowflake_leases WHERE renewed_at > '$now'");
+	return is($stop->(), q{}, 'no call fails while ' . $server->name . ' is updated');
+}
+
+restart_with_new_library($app, '-20');
+goes_on($app, 'postgres', 'the new library under the old SQL, with an old registry');
+update_under_load($app, $app, 'INSERT INTO photos DEFAULT VALUES; SELECT count(*) FROM decoded WHERE id = 1');
+$id = $app->next_id;
+$stored =~ s/WHERE id < \d+/WHERE id < $id/;
+$as_stored = $app->sql($stored);
+restart_with_new_library($app, '-25');
+goes_on($app, 'postgres', 'after the update');
+$app->set_clock('+0');
+
+my $leases = 'SELECT shard, holder_id, span_start FROM snowflake_leases ORDER BY 1';
+my $held = $registry->sql($leases);
+my $stop = $old_worker->load(1, 'SELECT snowflake_nextval()');
+restart_with_new_library($registry);
+my $restarted = $registry->sql('SELECT now()');
+$registry->wait_for("SELECT count(*) = 2 FROM snowflake_leases WHERE renewed_at > '$restarted'");
+is($stop->(), q{}, 'an old worker renews with the new library under the old SQL');
+update_under_load($registry, $old_worker, 'SELECT snowflake_nextval()');
+is($registry->sql($leases), $held, 'the update keeps every lease');
+like($old_worker->checked('lease'), qr/^ok: shards leased: 1; leases lost: 0/, 'the old worker has lost none');
+my $last = $old_worker->next_id;
+$old_worker->restart;
+$old_worker->issues_above($last, 'and gets a new one from the new registry');
+
+my $main_job = slurp_file("$ENV{SOURCE_DIR}/scripts/demo-sql/single.sql") =~ s/^CREATE EXTENSION.*//mr;
+like($registry->sql($main_job), qr/^1,000,000\|/m, 'the main job runs on an updated database');
+
+done_testing();
