@@ -14,6 +14,9 @@ CREATE FUNCTION by_name(p_post_id integer) RETURNS void LANGUAGE sql AS '';
 CREATE FUNCTION by_use(integer) RETURNS bigint LANGUAGE sql AS 'SELECT likes FROM posts WHERE id = $1';
 CREATE FUNCTION by_alias(integer) RETURNS void LANGUAGE plpgsql
     AS 'DECLARE wanted ALIAS FOR $1; BEGIN DELETE FROM posts WHERE id = wanted; END';
+CREATE FUNCTION by_caller(what text, n integer) RETURNS void LANGUAGE sql AS '';
+CREATE FUNCTION caller() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN PERFORM by_caller('x', NEW.id); END$$;
+CREATE TRIGGER caller AFTER DELETE ON posts FOR EACH ROW EXECUTE FUNCTION caller();
 CREATE FUNCTION by_variable() RETURNS void LANGUAGE plpgsql
     AS 'DECLARE made integer; BEGIN INSERT INTO posts DEFAULT VALUES RETURNING id INTO made; END';
 CREATE FUNCTION innocent(n integer) RETURNS bigint LANGUAGE sql AS 'SELECT id FROM posts WHERE likes = n';

@@ -17,7 +17,7 @@ COMMENT ON FUNCTION @extschema@.snowflake_convert_functions()
 
 -- An integer argument or variable holds a key if it is named like a reference, or if the body
 -- compares it with a widened column of a table that it names. So does a result that comes from
--- RETURNING such a column.
+-- RETURNING such a column, and an argument for which another function passes one.
 CREATE FUNCTION @extschema@.snowflake_convert_narrow_functions(
         columns @extschema@.snowflake_convert_column[], aliases jsonb)
     RETURNS TABLE (object text, problem text, remedy text)
@@ -28,9 +28,24 @@ BEGIN ATOMIC
             lower((SELECT relname FROM pg_class WHERE oid = c.relation) || '.' || c.name),
             @extschema@.snowflake_convert_label(c.relation, c.name))
         FROM unnest(columns) c
+    ), functions AS MATERIALIZED (
+        SELECT f.*, (SELECT lower(proname) FROM pg_proc WHERE oid = f.id) AS proname
+        FROM @extschema@.snowflake_convert_functions() f
+    ), triggers AS (
+        SELECT tgfoid AS id, array_agg(DISTINCT lower(relname) COLLATE "default") AS tables
+        FROM pg_trigger JOIN pg_class c ON c.oid = tgrelid WHERE NOT tgisinternal GROUP BY 1
+    ), passed(labels) AS (
+        SELECT jsonb_object_agg(m[1] || '$' || a.place::text, k.label)
+        FROM functions f LEFT JOIN triggers t USING (id),
+             regexp_matches(f.body, '(\w+)\s*[(]([^()]*)[)]', 'g') m,
+             string_to_table(m[2], ',') WITH ORDINALITY a(argument, place),
+             substring(a.argument, '^\s*(?:\w+[.])?(\w+)\s*$') column_name,
+             LATERAL (SELECT min((SELECT labels FROM holders) ->> (w || '.' || column_name))
+                      FROM unnest(f.words || t.tables) w) k(label)
+        WHERE m[1] IN (SELECT proname FROM functions) AND k.label IS NOT NULL
     ), integers AS MATERIALIZED (
-        SELECT f.label, f.body, f.words, v.*
-        FROM @extschema@.snowflake_convert_functions() f, LATERAL (
+        SELECT f.label, f.proname, f.body, f.words, v.*
+        FROM functions f, LATERAL (
             SELECT coalesce(substring(f.body, '(\w+)\s+alias\s+for\s+[$]' || a.place::text || '\M'),
                             nullif(a.name, ''), '$' || a.place::text),
                    '$' || a.place::text
@@ -48,6 +63,7 @@ BEGIN ATOMIC
     ), matched AS MATERIALIZED (
         SELECT i.label, i.name, coalesce(
             @extschema@.snowflake_convert_lookalike(i.name, aliases),
+            (SELECT labels FROM passed) ->> (i.proname || i.number),
             (SELECT min((SELECT labels FROM holders) ->> (w || '.' || p.column_name))
              FROM (SELECT s.column_name
                    FROM regexp_matches(i.body, '([\w$]+)\s*=\s*(?:any\s*[(])?(?:\w+[.])?([\w$]+)', 'g') m,
