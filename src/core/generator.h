@@ -234,25 +234,31 @@ Claim claim_ids(auto& shard, const Rules& rules, const Request& request, C& cloc
 }
 
 // A tick in which claim_ids has succeeded with a healthy clock. While the rules stay as they were,
-// they hold for the rest of that tick, on any shard. All zeroes is no tick.
+// they hold for the rest of that tick, on any shard. If a burst has taken the tick ahead of the
+// clock, they hold for the clock's millisecond, on a shard that is in it. All zeroes is no tick.
 struct OpenTick {
   int64_t start_ms;
   int64_t first_id;  // of shard 0
+  int64_t since_us;
   uint64_t length_us;
+  bool is_ahead;
 
-  static OpenTick of(const Layout& layout, int64_t start_ms) noexcept {
-    return {start_ms, layout.compose({start_ms, 0, 0}), layout.tick_ms * uint64_t{1000}};
+  static OpenTick of(const Layout& layout, const Claim& claim) noexcept {
+    const bool is_ahead = claim.time_ms > claim.now_ms;
+    return {claim.time_ms, layout.compose({claim.time_ms, 0, 0}),
+            std::min(claim.time_ms, claim.now_ms) * 1000,
+            (is_ahead ? 1 : layout.tick_ms) * uint64_t{1000}, is_ahead};
   }
 
   bool holds(int64_t now_us) const noexcept {
-    return static_cast<uint64_t>(now_us - start_ms * 1000) < length_us;
+    return static_cast<uint64_t>(now_us - since_us) < length_us;
   }
 };
 
 // Not std::optional, whose flag the compiler passes through memory, at a cost that shows.
 inline constexpr int64_t kNoId = -1;
 
-// The short way to one ID while the clock is in the tick: what claim_ids would give. kNoId if the
+// The short way to one ID while the tick holds: what claim_ids would give. kNoId if the
 // shard has spent or passed the tick.
 inline int64_t claim_in_tick(auto& shard, int64_t shard_number, const Grid& grid,
                              const OpenTick& tick) noexcept {
@@ -260,7 +266,7 @@ inline int64_t claim_in_tick(auto& shard, int64_t shard_number, const Grid& grid
   for (Word word{shard.word};;) {
     uint64_t sequence = word.bits - first_word;
     if (sequence >= static_cast<uint64_t>(grid.per_tick)) [[unlikely]] {
-      if (word.bits >= first_word || shard.is_behind) return kNoId;
+      if (word.bits >= first_word || tick.is_ahead || shard.is_behind) return kNoId;
       sequence = grid.first_sequence(word);
     }
     if (shard.advance(word, Word{first_word + sequence}, 1)) [[likely]] {

@@ -68,7 +68,7 @@ class Window {
 
     if (claim.time_ms >= renew_ms_ && !cover(claim.time_ms)) return again;
     if (is_revoked()) return again;
-    if (claim.behind_ms == 0) tick_ = OpenTick::of(grid().layout, claim.time_ms);
+    if (claim.behind_ms == 0) tick_ = OpenTick::of(grid().layout, claim);
     return claim;
   }
 

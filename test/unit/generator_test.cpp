@@ -42,7 +42,7 @@ BOOST_AUTO_TEST_CASE(a_spent_tick_waits_for_the_next) {
 
 BOOST_AUTO_TEST_CASE(the_short_way_stays_inside_its_tick) {
   const Claim first = claim(1022);
-  const OpenTick tick = OpenTick::of(kDefaultLayout, first.time_ms);
+  const OpenTick tick = OpenTick::of(kDefaultLayout, first);
   const auto quickly = [&](int64_t now_us) {
     return tick.holds(now_us) ? claim_in_tick(shard, 5, rules.grid, tick) : kNoId;
   };
@@ -58,6 +58,19 @@ BOOST_AUTO_TEST_CASE(the_short_way_stays_inside_its_tick) {
   shard.reset_statistics();
   BOOST_TEST(quickly(kNowMs * 1000) == first.first_id + 2, "a shard that is new to the tick");
   BOOST_TEST(shard.issued() == 1);
+}
+
+BOOST_AUTO_TEST_CASE(the_short_way_follows_a_lead_but_starts_none) {
+  rules.max_lead_ms = 10;
+  claim(1024);
+  const Claim ahead = claim();
+  const OpenTick tick = OpenTick::of(kDefaultLayout, ahead);
+  BOOST_TEST(ahead.time_ms == kNowMs + 1);
+  BOOST_TEST(
+      (tick.holds(clock.wall) && !tick.holds(clock.wall - 1) && !tick.holds(clock.wall + 1000)));
+  BOOST_TEST(claim_in_tick(shard, 5, rules.grid, tick) == ahead.first_id + 1);
+  Shard idle{};
+  BOOST_TEST(claim_in_tick(idle, 6, rules.grid, tick) == kNoId);
 }
 
 BOOST_AUTO_TEST_CASE(low_rates_spread_over_the_low_bits) {
@@ -143,7 +156,9 @@ BOOST_AUTO_TEST_CASE(limits_leave_the_word_alone) {
 BOOST_AUTO_TEST_CASE(the_guard_tells_a_jump_from_time_passing) {
   ClockGuard guard{};
   guard.accept({kNowMs, 1000});
-  const auto believes = [&](ClockReading now) { return now.wall_ms <= guard.limit_ms(now, 0, 60, 0); };
+  const auto believes = [&](ClockReading now) {
+    return now.wall_ms <= guard.limit_ms(now, 0, 60, 0);
+  };
   BOOST_TEST(believes({kNowMs + 1'000'000, 1'001'000}));
   BOOST_TEST(!believes({kNowMs + 100, 1000}));
   guard.accept({kNowMs - 5000, 1000});

@@ -37,7 +37,7 @@ BOOST_AUTO_TEST_CASE(many_threads_share_a_shard) {
           if (id != kNoId) mine.push_back(id);
           const Claim claim = claim_ids(shard, rules, {7, 0, static_cast<int64_t>(count)}, clock);
           for (int64_t i = 0; i < claim.count; ++i) mine.push_back(claim.first_id + i);
-          if (claim.count > 0) tick = OpenTick::of(kDefaultLayout, claim.time_ms);
+          if (claim.count > 0) tick = OpenTick::of(kDefaultLayout, claim);
         }
       });
     }
