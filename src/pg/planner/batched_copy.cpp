@@ -42,7 +42,7 @@ Expr* call_through_twin(Oid twin, const FuncExpr& call) {
   if (PG_ARGISNULL(0)) {
     ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
             errmsg("snowflake_stable_twin() cannot be called from SQL"),
-            errhint("Call snowflake_nextval()."));
+            errhint("Call snowflake_id()."));
   }
   const Oid generator = PG_GETARG_OID(1);
   if (!may_execute(generator, GetUserId())) {

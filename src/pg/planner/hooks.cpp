@@ -81,10 +81,7 @@ void rewrite_union(PlannerInfo* root, RelOptInfo& whole) {
 
 void on_relation(PlannerInfo* root, Oid table, bool has_children, RelOptInfo* relation) {
   if (next_hook != nullptr) next_hook(root, table, has_children, relation);
-  // CLUSTER and CREATE INDEX ask about a table with no query.
-  if (time_support == InvalidOid || !rewrites_time_queries || root->parse->jointree == nullptr) {
-    return;
-  }
+  if (!may_ask_for_time(root) || !rewrites_time_queries) return;
   if (relation->reloptkind == RELOPT_BASEREL) {
     rewrite_joins(root, relation->relid, as_node(root->parse->jointree));
   } else {

@@ -97,6 +97,12 @@ std::optional<IdTime> time_between(const Scope& scope, Expr* expression) {
 
 SQL_FUNCTION(snowflake_time_support) {
   time_support = fcinfo->flinfo->fn_oid;
+  auto* node = reinterpret_cast<Node*>(PG_GETARG_POINTER(0));
+  // The server would note this only after planning. Noted now, it marks the query for the hook.
+  const auto* request = NODE_AS(SupportRequestSimplify, node);
+  if (request != nullptr && request->root != nullptr && request->root->glob != nullptr) {
+    record_plan_function_dependency(request->root, request->fcall->funcid);
+  }
   PG_RETURN_POINTER(nullptr);
 }
 

@@ -22,6 +22,12 @@ struct IdTime {
 // library comes to be loaded in time. InvalidOid until then, and always under the SQL of 1.0.
 extern Oid time_support;
 
+// False for nearly every query that calls none of the functions which have that support.
+inline bool may_ask_for_time(const PlannerInfo* root) {
+  return root->glob->invalItems != NIL && time_support != InvalidOid &&
+         root->parse->jointree != nullptr;  // CLUSTER and CREATE INDEX plan without a query
+}
+
 // snowflake_timestamp(id), created_at of snowflake_decode(id), or a column of a UNION ALL that is
 // one of those in every branch.
 std::optional<IdTime> time_of_id(const Scope& scope, Expr* expression);
