@@ -8,8 +8,10 @@ from harness import DEFAULT, WIDE, Size, Table, calls, progress, quote, ratio
 
 def measure(size: Size) -> Table:
     WIDE.sql(f"CREATE TABLE ids AS SELECT snowflake_nextval_batch({size.rows}) id", "VACUUM ids")
+    layout = quote(WIDE.sql("SELECT snowflake_current_layout()"))
     queries = {
         "ours": calls("snowflake_nextval()", size.rows),
+        "in layout": calls(f"snowflake_id(layout => {layout})", size.rows),
         "clock": calls("clock_timestamp()", size.rows),
         "plain": calls("nextval('plain')", size.rows),
         "cached": calls("nextval('cached')", size.rows),
@@ -28,6 +30,7 @@ def measure(size: Size) -> Table:
             for call in ("snowflake_nextval()", "nextval('plain')")]
     return [
         ratio("Call / `clock_timestamp()`", t["ours"] / t["clock"], "at most 1.15"),
+        ratio("`snowflake_id(layout => ...)` / `snowflake_nextval()`", t["in layout"] / t["ours"]),
         ratio("Call / `nextval`", t["ours"] / t["plain"], "at most 0.28"),
         ratio("Call / `nextval` with CACHE 1000", t["ours"] / t["cached"], "at most 0.6"),
         ratio("`clock_timestamp()` itself / `nextval` with CACHE 1000", t["clock"] / t["cached"]),
