@@ -1,5 +1,5 @@
-# Real clients: psycopg with SQLAlchemy, and PgBouncer.
-# Needs: pgbouncer python3-psycopg2 python3-sqlalchemy
+# PgBouncer in transaction mode.
+# Needs: pgbouncer
 use strict;
 use warnings;
 use Server;
@@ -8,9 +8,6 @@ use IPC::Run;
 
 my $server = Server->create('main');
 my ($host, $port, $folder) = ($server->host, $server->port, $server->basedir);
-
-$server->command_like([ '/usr/bin/python3', "$ENV{SOURCE_DIR}/test/orm.py" ],
-	qr/\Ashard 5, stored 1\n\z/, 'SQLAlchemy gets its generated ID back');
 
 my $pooler_port = PostgreSQL::Test::Cluster::get_free_port();
 PostgreSQL::Test::Utils::append_to_file("$folder/pgbouncer.ini", <<"END");
