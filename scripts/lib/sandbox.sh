@@ -79,12 +79,14 @@ use_system_postgres() {
     die "a copy of $system_pg_config's installation does not relocate; try --pg MAJOR"
 }
 
+# from_conda PREFIX PACKAGE...
+from_conda() { quietly micromamba create -y --override-channels -c conda-forge -p "$@"; }
+
 use_conda_postgres() {
   local prefix=$sandbox/conda-$1
   [[ $1 == 1[4-9] ]] || die "--pg takes a major version from 14, not $1"
   say "Installing PostgreSQL $1 from conda-forge, for this run only"
-  if ! quietly micromamba create -y -p "$prefix" --override-channels -c conda-forge \
-    "postgresql=$1" gcc_linux-64 gxx_linux-64 libcurl nlohmann_json; then
+  if ! from_conda "$prefix" "postgresql=$1" gcc_linux-64 gxx_linux-64; then
     say "PostgreSQL $1 cannot be installed: that takes micromamba and conda-forge"
     exit "$UNAVAILABLE"
   fi

@@ -17,6 +17,22 @@ need_for_tap() {
   need "${packages[@]/MAJOR/$major}"
 }
 
+# add_tools FILE...: into the sandbox, what their lines "# Conda: PACKAGE..." and "# Npm: FOLDER" ask
+# for. Exports CONDA_TOOLS if those packages could be installed.
+add_tools() {
+  local packages folder
+  read -ra packages <<<"$(sed -n 's/^# Conda: //p' "$@" | xargs)"
+  if ((${#packages[@]} > 0)); then
+    say "Installing ${packages[*]} from conda-forge, for this run only"
+    ! from_conda "$sandbox/tools" "${packages[@]}" || export CONDA_TOOLS=$sandbox/tools
+  fi
+  while read -r folder; do
+    command -v npm >/dev/null || need npm:npm
+    say "Installing the packages of $folder, for this run only"
+    (cd "$source_copy/$folder" && quietly npm install --omit=dev --no-audit --no-fund --ignore-scripts)
+  done < <(sed -n 's/^# Npm: //p' "$@")
+}
+
 # regress [TEST...]: against the server that is running.
 regress() {
   unprivileged make -s -C "$source_copy" installcheck "${make_flags[0]}" \

@@ -1,0 +1,12 @@
+# SQLAlchemy with Alembic.
+# Suite: frameworks
+# Conda: sqlalchemy alembic psycopg
+use strict;
+use warnings;
+use Team qw(create_team_server run_steps);
+use Test::More;
+
+plan skip_all => 'it takes micromamba and conda-forge' if !$ENV{CONDA_TOOLS};
+run_steps(create_team_server(public => 'instagram'), 5, 'alembic_site', "$ENV{CONDA_TOOLS}/bin/python", 'steps.py');
+
+done_testing();
