@@ -20,7 +20,8 @@ sub generate
 	my $self = bless { %options, schema => quoted("Seed $seed"), sql => [], tables => [] }, __PACKAGE__;
 	$self->add(
 		"CREATE SCHEMA $self->{schema}", "SET search_path = $self->{schema}, public",
-		q{CREATE FUNCTION pass() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END'});
+		q{CREATE FUNCTION pass() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END'},
+		'CREATE OPERATOR === (FUNCTION = int8eq, LEFTARG = bigint, RIGHTARG = bigint)');
 	$self->add_table($_) for 1 .. 2 + rand 3;
 	return join(q{}, map { "$_;\n" } @{ $self->{sql} }),
 	  map { "$self->{schema}.$_->{name}.$_->{key}" } @{ $self->{tables} };
@@ -119,7 +120,7 @@ sub decorate
 	my $index = one_of(
 		"($column DESC NULLS LAST) INCLUDE (note) WITH (fillfactor = 70)", "(note) INCLUDE ($column)",
 		"(($column + 1), lower(note))", "(note) WHERE $column > 5 AND note <> $text", "USING hash ($column)",
-		"USING brin ($column)", "((${column}::text) text_pattern_ops)");
+		"(note) WHERE 3::bigint === $column", "USING brin ($column)", "((${column}::text) text_pattern_ops)");
 	my @choices = (
 		[ "CREATE INDEX index$n ON $name $index", "INDEX index$n" ],
 		[ "ALTER TABLE $name ADD CONSTRAINT unique$n UNIQUE ($column, part)"

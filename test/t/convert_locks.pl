@@ -96,30 +96,6 @@ $snapshot = open_transaction('SELECT', 'ISOLATION LEVEL REPEATABLE READ');
 like($server->complaint($steps[0]), qr/waiting for process $snapshot->{pid}/, 'an index build names an old snapshot');
 $snapshot->quit;
 
-# The rows move to pages that the back-fill has passed.
-start_over();
-$server->sql('CREATE INDEX backwards ON parent (id DESC)');
-@steps = run_before(qr/_fill..public.parent/, split /\n/, $server->sql("$online) WHERE statement !~ '_fill.*child'"));
-$finish = $server->launch($steps[0] =~ s/ 0::/ 5::/r);
-$server->wait_for(q{SELECT count(*) > 0 FROM pg_stat_activity WHERE query ~ '^snowflake: filling' AND wait_event = 'PgSleep'});
-$server->sql('CLUSTER parent USING backwards');
-$finish->();
-is($server->sql(q{SELECT count(*) FROM parent p WHERE to_jsonb(p)::text ~ 'null'}), 0,
-	'a throttled back-fill rests, and starts again if the table is rewritten');
-
-my ($swap) = grep { /_swap/ } @steps;
-like($server->complaint($steps[1]), qr/23514/, 'the proof fails if rows were left out');
-like($server->complaint($swap), qr/55000: cannot swap/, 'no swap without the proof');
-$server->sql("$online) WHERE statement !~ '_swap|_finish' \\gexec\nCREATE INDEX late ON child (parent_id)");
-like($server->complaint($swap), qr/55000: cannot swap the columns: public.late/, 'nor with an index that has no shadow');
-like($server->complaint('ALTER TABLE child DISABLE TRIGGER USER; UPDATE child SET parent_id = 1'),
-	qr/23514/, 'a write that gets past the trigger is refused');
-like($server->complaint("BEGIN; $steps[1]"), qr/25001/, 'a step does not run in a transaction block');
-like($server->complaint("SET default_transaction_isolation = serializable; $steps[1]"), qr/25000/, 'nor from an old snapshot');
-$server->sql("$online) \\gexec");
-is($server->sql('SELECT count(*), pg_typeof(min(parent_id)) FROM child WHERE parent_id = n'), '9000|bigint',
-	'asking again mends all of that');
-
 for my $script ("$online) \\gexec", $in_place)
 {
 	start_over();

@@ -46,7 +46,7 @@ for my $seed (@seeds)
 	my %script = (
 		born_wide => $wide,
 		in_place => "$narrow SELECT FROM snowflake_convert_all($keys);",
-		online => "$narrow $online) \\gexec",
+		online => "$narrow RESET search_path; $online) \\gexec",
 		untouched => $narrow,
 		undone => "$narrow $online) WHERE statement !~ '_(swap|finish)[(]' \\gexec\n$online, undo => true) \\gexec");
 	for my $database (sort keys %script)

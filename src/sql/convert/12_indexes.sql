@@ -6,24 +6,26 @@ BEGIN ATOMIC
     SELECT string_agg(coalesce(
         (SELECT @extschema@.snowflake_convert_shadow(n)::text FROM unnest(names) n
          WHERE quote_ident(n) = t.token
-           AND t.before !~ '([.]|::|USING |COLLATE |EXTRACT[(]|[a-z0-9_")] )$'
+           AND (t.before !~ '([.]|::|USING |COLLATE |EXTRACT[(]|[a-z0-9_")] )$' OR t.before ~ '^OPERATOR[(]')
            AND t.after !~ '^([(.=]| =>)'),
         t.token), '' ORDER BY t.place)
     FROM (SELECT m.place, m.token[1],
                  concat(lag(m.token[1], 2) OVER w, lag(m.token[1]) OVER w),
                  concat(lead(m.token[1]) OVER w, lead(m.token[1], 2) OVER w,
                         lead(m.token[1], 3) OVER w)
-          FROM regexp_matches(definition, '(?:''[^'']*'')+|(?:"[^"]*")+|\w+|::|.', 'g')
+          FROM regexp_matches(definition, '(?:''[^'']*'')+|(?:"[^"]*")+|OPERATOR[(][^)]*[)]|\w+|::|.', 'g')
                WITH ORDINALITY m(token, place)
           WINDOW w AS (ORDER BY m.place)) t(place, token, before, after);
 END;
 COMMENT ON FUNCTION @extschema@.snowflake_convert_with_shadows(text, name[])
     IS 'internal: an index''s definition, with shadows in place of some columns';
 
--- All from USING on, with the tablespace that the server leaves out.
-CREATE FUNCTION @extschema@.snowflake_convert_index_body(id oid, shadowed name[]) RETURNS text
-    LANGUAGE sql STABLE STRICT PARALLEL SAFE
+-- All from USING on, with the tablespace that the server leaves out. It is printed under the search
+-- path that it will be parsed under, so that its names mean the same.
+CREATE FUNCTION @extschema@.snowflake_convert_index_body(id oid, shadowed name[], path text)
+    RETURNS text LANGUAGE sql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp
 BEGIN ATOMIC
+    SELECT set_config('search_path', path, true);
     SELECT concat(
         @extschema@.snowflake_convert_with_shadows(
             'USING ' || left(p.body, length(p.body) - length(p.predicate)), shadowed),
@@ -34,7 +36,7 @@ BEGIN ATOMIC
                coalesce(' WHERE ' || pg_get_expr(i.indpred, i.indrelid), '')) p(body, predicate)
     WHERE i.indexrelid = id;
 END;
-COMMENT ON FUNCTION @extschema@.snowflake_convert_index_body(oid, name[])
+COMMENT ON FUNCTION @extschema@.snowflake_convert_index_body(oid, name[], text)
     IS 'internal: the part of CREATE INDEX after the table''s name';
 
 -- A shadow index is named for the index and the columns, so that one which was built for an
@@ -48,8 +50,8 @@ COMMENT ON FUNCTION @extschema@.snowflake_convert_shadow_index(oid, name[])
 
 -- `shadowed` are the table's columns that have shadows, or null in place. Partitions' indexes are
 -- made one by one and then attached, as pg_dump does it.
-CREATE FUNCTION @extschema@.snowflake_convert_index_steps(id oid, shadowed name[])
-    RETURNS SETOF @extschema@.snowflake_convert_step LANGUAGE sql STABLE PARALLEL SAFE ROWS 6
+CREATE FUNCTION @extschema@.snowflake_convert_index_steps(id oid, shadowed name[], path text)
+    RETURNS SETOF @extschema@.snowflake_convert_step LANGUAGE sql VOLATILE PARALLEL UNSAFE ROWS 6
     SET search_path = pg_catalog, pg_temp
 BEGIN ATOMIC
     WITH x AS MATERIALIZED (
@@ -80,7 +82,7 @@ BEGIN ATOMIC
         ('index', CASE WHEN x.condeferrable THEN 3 ELSE 1 END,
          CASE WHEN x.shadow IS NOT NULL AND x.is_built IS NOT TRUE THEN
              format('%s CONCURRENTLY %I ON %s %s', x.verb, x.shadow, x.owner,
-                    @extschema@.snowflake_convert_index_body(id, shadowed)) END),
+                    @extschema@.snowflake_convert_index_body(id, shadowed, path)) END),
         ('strip', 1, CASE
             WHEN x.relispartition OR x.is_on_view THEN NULL
             WHEN x.constraint_id IS NULL THEN format('DROP INDEX %s', x.index)
@@ -90,7 +92,7 @@ BEGIN ATOMIC
                 format('ALTER INDEX %s RENAME TO %I', x.shadow_path, x.relname)
             WHEN NOT x.is_spelled_out THEN
                 format('%s %I ON ONLY %s %s', x.verb, x.relname, x.owner,
-                       @extschema@.snowflake_convert_index_body(id, '{}'::name[])) END),
+                       @extschema@.snowflake_convert_index_body(id, '{}'::name[], 'pg_catalog, pg_temp'::text)) END),
         (x.phase, 1, CASE
             WHEN x.is_spelled_out THEN x.add || pg_get_constraintdef(x.constraint_id)
             WHEN x.constraint_id IS NOT NULL THEN concat(
@@ -116,5 +118,5 @@ BEGIN ATOMIC
         WHERE n.attrelid = x.built AND starts_with(n.attname, 'snowflake_new_')
           AND n.attname <> o.attname) s(phase, place, statement);
 END;
-COMMENT ON FUNCTION @extschema@.snowflake_convert_index_steps(oid, name[])
+COMMENT ON FUNCTION @extschema@.snowflake_convert_index_steps(oid, name[], text)
     IS 'internal: the steps that carry an index over, with its constraint';

@@ -58,7 +58,7 @@ COMMENT ON FUNCTION @extschema@.snowflake_convert_restoring_steps(
 -- under a generated column, so that is dropped first and added in the same statement.
 CREATE FUNCTION @extschema@.snowflake_convert_rewriting_steps(
         columns @extschema@.snowflake_convert_column[])
-    RETURNS SETOF @extschema@.snowflake_convert_step LANGUAGE sql STABLE STRICT PARALLEL SAFE ROWS 10
+    RETURNS SETOF @extschema@.snowflake_convert_step LANGUAGE sql STABLE STRICT PARALLEL UNSAFE ROWS 10
 BEGIN ATOMIC
     WITH changed AS (
         SELECT * FROM @extschema@.snowflake_convert_details(columns) WHERE is_widened OR is_replaced)
@@ -89,7 +89,8 @@ BEGIN ATOMIC
     FROM changed GROUP BY relation
     UNION ALL
     SELECT DISTINCT 'analyze', 0, relation::text, format('ANALYZE %s', relation), ARRAY[relation]
-    FROM changed WHERE depth = 1;
+    -- Citus refuses that after other work on the coordinator's shards.
+    FROM changed WHERE depth = 1 AND NOT @extschema@.snowflake_is_citus_table(relation::oid);
 END;
 COMMENT ON FUNCTION @extschema@.snowflake_convert_rewriting_steps(
         @extschema@.snowflake_convert_column[])
@@ -97,7 +98,7 @@ COMMENT ON FUNCTION @extschema@.snowflake_convert_rewriting_steps(
 
 CREATE FUNCTION @extschema@.snowflake_convert_key_steps(
         columns @extschema@.snowflake_convert_column[], new_default text)
-    RETURNS SETOF @extschema@.snowflake_convert_step LANGUAGE sql STABLE PARALLEL SAFE ROWS 10
+    RETURNS SETOF @extschema@.snowflake_convert_step LANGUAGE sql STABLE PARALLEL UNSAFE ROWS 10
 BEGIN ATOMIC
     WITH RECURSIVE keys AS (
         SELECT * FROM @extschema@.snowflake_convert_details(
@@ -128,7 +129,7 @@ BEGIN ATOMIC
            format('ALTER SEQUENCE %s AS bigint MAXVALUE 9223372036854775807', s.sequence),
            ARRAY[s.sequence]
     FROM unnest(columns) c, @extschema@.snowflake_convert_sequences(c.relation::oid, c.number) s
-    WHERE c.is_key AND NOT s.is_identity
+    WHERE c.is_key AND NOT s.is_identity AND NOT @extschema@.snowflake_convert_is_distributed(s.sequence)
       AND (SELECT seqmax < 9223372036854775807 FROM pg_sequence WHERE seqrelid = s.sequence);
 END;
 COMMENT ON FUNCTION @extschema@.snowflake_convert_key_steps(@extschema@.snowflake_convert_column[],

@@ -24,9 +24,9 @@ COMMENT ON FUNCTION @extschema@.snowflake_convert_needs_path(regclass)
     IS 'internal: whether a table''s indexes or constraints need the caller''s search_path';
 
 CREATE FUNCTION @extschema@.snowflake_convert_carrying_steps(
-        columns @extschema@.snowflake_convert_column[], online boolean)
+        columns @extschema@.snowflake_convert_column[], online boolean, path text)
     RETURNS SETOF @extschema@.snowflake_convert_step
-    LANGUAGE sql STABLE STRICT PARALLEL SAFE ROWS 100
+    LANGUAGE sql VOLATILE STRICT PARALLEL UNSAFE ROWS 100
 BEGIN ATOMIC
     WITH shadows(names) AS (
         SELECT jsonb_object_agg(t.id, t.names)
@@ -48,7 +48,8 @@ BEGIN ATOMIC
         UNION ALL
         SELECT * FROM @extschema@.snowflake_convert_statistics_steps(o.id) WHERE o.kind = 'statistics'
         UNION ALL
-        SELECT * FROM @extschema@.snowflake_convert_index_steps(o.id, o.shadowed) WHERE o.kind = 'index'
+        SELECT * FROM @extschema@.snowflake_convert_index_steps(o.id, o.shadowed, path)
+        WHERE o.kind = 'index'
         UNION ALL
         SELECT * FROM @extschema@.snowflake_convert_check_steps(o.id, online) WHERE o.kind = 'check'
         UNION ALL
@@ -74,23 +75,24 @@ BEGIN ATOMIC
         WHERE kind = 'index' AND shadowed IS NOT NULL);
 END;
 COMMENT ON FUNCTION @extschema@.snowflake_convert_carrying_steps(
-        @extschema@.snowflake_convert_column[], boolean)
+        @extschema@.snowflake_convert_column[], boolean, text)
     IS 'internal: the steps that carry over what depends on the columns';
 
 -- The plan that every way of converting reads. Online, the phases from `detach` to `comments`, and
 -- `clear`, are the swap. `clear` is last because snowflake_advance cannot be rolled back.
 --
 -- Definitions are printed and parsed again with only pg_catalog on the search path. A statement
--- gets the caller's path if it runs the user's functions, as plain DDL would.
+-- gets the caller's path if it runs the user's functions, as plain DDL would, and a
+-- concurrent index build always has it.
 CREATE FUNCTION @extschema@.snowflake_convert_plan(columns @extschema@.snowflake_convert_column[],
-        new_default text, online boolean)
-    RETURNS TABLE (phase text, object text, statement text, locks regclass[], needs_path boolean)
+        new_default text, online boolean, callers_path text)
+    RETURNS TABLE (phase text, object text, statement text, locks regclass[], path text)
     LANGUAGE sql VOLATILE PARALLEL UNSAFE ROWS 100
     SET search_path = pg_catalog, pg_temp SET jit = off SET extra_float_digits = 3
     SET datestyle = 'ISO' SET intervalstyle = 'postgres' SET standard_conforming_strings = on
 BEGIN ATOMIC
     WITH steps AS MATERIALIZED (
-        SELECT * FROM @extschema@.snowflake_convert_carrying_steps(columns, online)
+        SELECT * FROM @extschema@.snowflake_convert_carrying_steps(columns, online, callers_path)
         UNION ALL
         SELECT * FROM @extschema@.snowflake_convert_shadow_steps(columns) WHERE online
         UNION ALL
@@ -102,12 +104,13 @@ BEGIN ATOMIC
         UNION ALL
         SELECT 'clear', 0, label, statement, '{}' FROM @extschema@.snowflake_convert_clearances(columns))
     SELECT s.phase, s.object, s.statement, s.locks,
-           s.phase IN ('refresh', 'analyze')
+           CASE WHEN s.phase IN ('refresh', 'analyze')
            OR (s.phase IN ('rewrite', 'columns', 'indexes', 'constraints')
                OR s.statement ~ '^CREATE (UNIQUE )?INDEX')
               AND s.locks && (SELECT array_agg(r)
                               FROM (SELECT DISTINCT unnest(locks) FROM steps OFFSET 0) l(r)
-                              WHERE @extschema@.snowflake_convert_needs_path(r)) IS TRUE
+                              WHERE @extschema@.snowflake_convert_needs_path(r))
+           THEN callers_path END
     FROM steps s WHERE s.statement IS NOT NULL
     ORDER BY array_position(
                  ARRAY['shadow', 'fill', 'verify', 'index', 'sample', 'detach', 'drop views', 'strip',
@@ -116,5 +119,5 @@ BEGIN ATOMIC
              s.place, s.statement COLLATE "C";
 END;
 COMMENT ON FUNCTION @extschema@.snowflake_convert_plan(@extschema@.snowflake_convert_column[], text,
-        boolean)
+        boolean, text)
     IS 'internal: the steps of a conversion, in order';

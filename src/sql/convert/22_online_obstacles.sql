@@ -118,7 +118,9 @@ BEGIN ATOMIC
                'Make it accept bigint, or the function that it calls.'
         FROM @extschema@.snowflake_convert_misfits(columns)
         UNION
-        SELECT 5, '0A000', * FROM @extschema@.snowflake_convert_online_obstacles(columns)
+        SELECT 5, '0A000', * FROM @extschema@.snowflake_convert_citus_obstacles(columns, shard)
+        UNION
+        SELECT 6, '0A000', * FROM @extschema@.snowflake_convert_online_obstacles(columns)
         WHERE online) o(turn, code, object, problem, remedy)
     ORDER BY o.problem NOT LIKE 'is owned by %', o.turn, o.object COLLATE "C", o.problem COLLATE "C";
 END;

@@ -92,6 +92,10 @@ BEGIN ATOMIC
         HAVING 10 * count(*) > current_setting('max_locks_per_transaction')::bigint
                                * current_setting('max_connections')::bigint
         UNION ALL
+        SELECT DISTINCT 12, relation::text, 'is a Citus table, which the conversion cannot analyze',
+               'Run ANALYZE on it afterwards.'
+        FROM linked WHERE is_widened AND @extschema@.snowflake_is_citus_table(relation::oid)
+        UNION ALL
         SELECT 10, w.* FROM @extschema@.snowflake_convert_position_users(columns) w
         UNION ALL
         SELECT 11, o.label, 'is deferrable, but is checked at once from its shadow''s build until the swap',

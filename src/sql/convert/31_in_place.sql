@@ -11,7 +11,8 @@ BEGIN ATOMIC
 
     SELECT @extschema@.snowflake_convert_lock(ARRAY(
         SELECT DISTINCT unnest(locks) FROM @extschema@.snowflake_convert_plan(
-            @extschema@.snowflake_convert_columns(named, shard, false), ''::text, false)), true, false)
+            @extschema@.snowflake_convert_columns(named, shard, false), ''::text, false, ''::text)),
+        true, false)
     WHERE NOT dry_run;
 
     SELECT @extschema@.snowflake_convert_vet(
@@ -20,10 +21,10 @@ BEGIN ATOMIC
 
     WITH plan AS MATERIALIZED (
         SELECT array_agg(statement) AS statements, array_agg(phase IN ('rewrite', 'refresh')) AS rewrites,
-               array_agg(CASE WHEN needs_path THEN current_setting('search_path') END) AS paths
+               array_agg(path) AS paths
         FROM @extschema@.snowflake_convert_plan(
             @extschema@.snowflake_convert_columns(named, shard, false),
-            @extschema@.snowflake_convert_default(generator, shard), false))
+            @extschema@.snowflake_convert_default(generator, shard), false, current_setting('search_path')))
     SELECT s.* FROM plan, unnest(
         CASE WHEN dry_run THEN statements
              ELSE ARRAY(SELECT * FROM @extschema@.snowflake_convert_execute(statements, paths)) END,

@@ -33,14 +33,15 @@ BEGIN ATOMIC
         SELECT @extschema@.snowflake_convert_columns(named, shard, true)
     ), plan AS MATERIALIZED (
         SELECT p.* FROM request, @extschema@.snowflake_convert_plan(
-            columns, @extschema@.snowflake_convert_default('snowflake_id'::name, shard), true) p
+            columns, @extschema@.snowflake_convert_default('snowflake_id'::name, shard), true,
+            current_setting('search_path')) p
         WHERE p.phase NOT IN ('sample', 'analyze')
     ), unready(object) AS (
         SELECT object FROM plan WHERE phase IN ('shadow', 'fill', 'verify', 'index')
         UNION ALL
         SELECT c.relation::text FROM request, unnest(columns) c WHERE c.is_replaced AND NOT c.is_widened)
     SELECT ARRAY(SELECT DISTINCT unnest(locks) FROM plan), ARRAY(SELECT statement FROM plan),
-           ARRAY(SELECT CASE WHEN needs_path THEN current_setting('search_path') END FROM plan)
+           ARRAY(SELECT path FROM plan)
     WHERE 0 = (SELECT count(@extschema@.snowflake_convert_raise(
         '55000'::text, format('cannot swap the columns: %s is not ready', object),
         'An earlier step failed or was left out, or the schema has changed since.'::text,

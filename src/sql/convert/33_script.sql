@@ -13,12 +13,12 @@ COMMENT ON FUNCTION @extschema@.snowflake_convert_applying(regclass[], boolean, 
 
 CREATE FUNCTION @extschema@.snowflake_convert_script(named @extschema@.snowflake_convert_column[],
         columns @extschema@.snowflake_convert_column[], shard bigint, undo boolean,
-        throttle double precision)
+        throttle double precision, path text)
     RETURNS SETOF text LANGUAGE sql VOLATILE PARALLEL UNSAFE
     SET search_path = pg_catalog, pg_temp SET jit = off
 BEGIN ATOMIC
     WITH plan AS MATERIALIZED (
-        SELECT * FROM @extschema@.snowflake_convert_plan(columns, ''::text, true) WITH ORDINALITY
+        SELECT * FROM @extschema@.snowflake_convert_plan(columns, ''::text, true, path) WITH ORDINALITY
         WHERE NOT undo
     ), tables(list) AS (
         SELECT ARRAY(SELECT DISTINCT relation FROM unnest(columns) ORDER BY 1)
@@ -56,7 +56,7 @@ BEGIN ATOMIC
     SELECT statement FROM script ORDER BY turn, place, statement COLLATE "C";
 END;
 COMMENT ON FUNCTION @extschema@.snowflake_convert_script(@extschema@.snowflake_convert_column[],
-        @extschema@.snowflake_convert_column[], bigint, boolean, double precision)
+        @extschema@.snowflake_convert_column[], bigint, boolean, double precision, text)
     IS 'internal: what is left to do of an online conversion, or of undoing it';
 
 CREATE FUNCTION @extschema@.snowflake_convert_online(keys text[] DEFAULT NULL, also text[] DEFAULT NULL,
@@ -82,7 +82,7 @@ BEGIN ATOMIC
     SELECT * FROM @extschema@.snowflake_convert_script(
         @extschema@.snowflake_convert_named(keys, also),
         @extschema@.snowflake_convert_columns(@extschema@.snowflake_convert_named(keys, also), shard, true),
-        shard, undo, throttle);
+        shard, undo, throttle, current_setting('search_path'));
 END;
 COMMENT ON FUNCTION @extschema@.snowflake_convert_online(text[], text[], bigint, boolean, double precision)
     IS 'the statements that move keys to Snowflake IDs while the application runs';
