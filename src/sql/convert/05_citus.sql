@@ -31,20 +31,24 @@ BEGIN ATOMIC
         SELECT * FROM @extschema@.snowflake_convert_details(columns)
         WHERE (needs_default OR is_widened OR is_replaced) AND NOT is_inherited
           AND @extschema@.snowflake_is_citus_table(relation::oid))
+    SELECT label, 'is an identity column, which Citus does not change',
+           format('Stop the inserts, and on every node run "SET citus.enable_ddl_propagation = off; '
+                  'ALTER TABLE %s ALTER COLUMN %I DROP IDENTITY". Then convert it by name.', relation, name)
+    FROM changed WHERE identity <> ''
+    UNION ALL
     SELECT c.label, p.problem,
            format('Run undistribute_table(%L, cascade_via_foreign_keys => true), convert, and '
                   'distribute the tables again.', c.relation)
     FROM changed c, LATERAL (SELECT CASE
         WHEN c.name = @extschema@.snowflake_convert_distribution_column(c.relation) THEN
             'is a distribution column, whose type and default Citus does not change'
-        WHEN c.identity <> '' THEN 'is an identity column, which Citus does not change'
         WHEN c.is_widened AND EXISTS (
             SELECT FROM @extschema@.snowflake_convert_sequences(c.relation::oid, c.number)) THEN
             'is a serial, which Citus does not widen'
         WHEN c.is_stripped THEN
             'is in a Citus table, where a column cannot be widened online, under a generated column '
             'or in partitions' END) p(problem)
-    WHERE p.problem IS NOT NULL
+    WHERE p.problem IS NOT NULL AND c.identity = ''
     UNION ALL
     SELECT label, format('is in a Citus table, and every node would use shard %s', shard),
            'Leave the shard out, and set snowflake.shard_id = auto.'
