@@ -104,6 +104,9 @@ FROM unnest(ARRAY[
         'SELECT * FROM (TABLE timed UNION ALL SELECT id, snowflake_timestamp(id, ''longlife'') FROM january) t WHERE created_at > @'
      ]) query,
      pg_temp.try(replace(query, '@', $$'2025-02-28 23:00'$$)) t;
+CREATE TEMP SEQUENCE calls MINVALUE 0;
+SELECT count(*) AS once_a_row FROM timed
+WHERE created_at = timestamptz '2025-01-01' + nextval('calls') * interval '5 min';
 SET snowflake.rewrite_time_queries = off;
 SELECT * FROM pg_temp.try($$SELECT * FROM timed WHERE created_at > '2025-02-28 23:00'$$);
 RESET snowflake.rewrite_time_queries;

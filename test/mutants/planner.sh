@@ -7,7 +7,7 @@ mutant twin-rights copy '^-ERROR:  permission denied' src/pg/planner/batched_cop
   '!may_execute(generator, GetUserId())' false
 mutant bound-rights time_queries '^-ERROR:  permission denied' src/pg/planner/time_bounds.cpp \
   'root_->glob->dependsOnRole = true;' ''
-mutant bound-volatile time_queries '^\+.*clock_timestamp.*by index' src/pg/planner/time_bounds.cpp \
+mutant bound-volatile time_queries '^-16992$' src/pg/planner/time_bounds.cpp \
   '!contain_volatile_functions(as_node(time))' true
 mutant bound-outer-join time_queries '^\+ERROR: .*LEFT JOIN snowflake_decode' src/pg/planner/id_times.cpp \
   '!bms_is_member(static_cast<int>(column.varno), scope.in_view)' false
