@@ -7,6 +7,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 
 # The exit status of a script whose PostgreSQL version cannot be installed.
 readonly UNAVAILABLE=77
+readonly RELEASED_COMMIT=100bdcf  # 1.0
 
 close_sandbox() {
   local pid_file pid
@@ -72,6 +73,8 @@ use_system_postgres() {
     mkdir -p "$stage$directory"
     cp -RL "$directory/." "$stage$directory"
   done
+  directory=$("$system_pg_config" --includedir-server)
+  mkdir -p "$stage${directory%/*}" && ln -s "$directory" "$stage$directory"
   installation=$stage
   bindir=$stage$("$system_pg_config" --bindir)
   make_flags=(PG_CONFIG="$system_pg_config" DESTDIR="$stage")
@@ -110,15 +113,17 @@ use_postgres() {
 # Exports RELEASED_INSTALL: the PostgreSQL in use, with the real 1.0 in place of this version. That
 # takes the git history.
 add_released_install() {
-  local commit=100bdcf copy=$sandbox/released flags
-  git -C "$root" cat-file -e "$commit" 2>/dev/null || return 0
+  local copy=$sandbox/released flags
+  git -C "$root" cat-file -e "$RELEASED_COMMIT" 2>/dev/null || return 0
   say "Building 1.0"
   mkdir "$sandbox/source-1.0"
-  git -C "$root" archive "$commit" | tar -C "$sandbox/source-1.0" -x
+  git -C "$root" archive "$RELEASED_COMMIT" | tar -C "$sandbox/source-1.0" -x
   cp -al "$installation" "$copy"
   find "$copy" -name 'snowflake*' -type f -delete
   flags=("${make_flags[@]/$installation/$copy}")
   quietly make -s -C "$sandbox/source-1.0" -j"$(getconf _NPROCESSORS_ONLN)" install "${flags[@]}"
+  # The test installs this version over it.
+  ((EUID != 0)) || find "$copy" -name 'snowflake*' -printf '%h\0' | xargs -0 chown nobody
   RELEASED_INSTALL=${bindir/#$installation/$copy}
   export RELEASED_INSTALL=${RELEASED_INSTALL%/bin}
 }

@@ -25,7 +25,7 @@ struct KnownHorizon {
   int64_t floor_ms;
   int64_t written_ms;
   uint64_t lsn;    // where the log of that write ends
-  bool is_intact;  // both stored copies hold written_ms, which protects IDs once lsn is durable
+  bool is_intact;  // both stored copies were just seen to hold written_ms
 
   // A value that we did not write bounds IDs that the shards' words know nothing of.
   void observe(const StoredHorizon& stored) noexcept {

@@ -5,7 +5,7 @@ mutant clock-file clock '^not ok.*after a backend crash' src/pg/support/clock_re
   'is_whole && ' 'false && '
 mutant clock-at-start clock '^not ok.*preloaded: a short jump' src/pg/support/module.cpp \
   'snowflake::note_clock_at_start()' '{}'
-mutant memory-version released '^not ok.*shared memory' src/pg/support/shared_state.cpp \
+mutant memory-version memory_version '^not ok.*shared memory' src/pg/support/shared_state.cpp \
   'anchor->version != kStateVersion' false
 
 mutant layout-lock layout '^not ok.*loses the race|timed out waiting until .*pg_locks' src/pg/generator/admin.cpp \

@@ -2,6 +2,7 @@
 use strict;
 use warnings;
 use Leases qw(leasing_from);
+use List::Util qw(uniq);
 use PostgreSQL::Test::Utils qw(slurp_file);
 use Server;
 use Test::More;
@@ -73,59 +74,75 @@ for my $way (qw(plain parallel))
 		'{5,6}', "a $way restore keeps the leases");
 }
 
-# As after a package upgrade, while the server runs.
-my $library = $current->config_data('--pkglibdir') . '/snowflake';
-$registry->next_id;
-like(
-	$registry->complaint(
-		"CREATE FUNCTION pg_temp.new_id() RETURNS bigint LANGUAGE c AS '$library', 'snowflake_nextval'; SELECT pg_temp.new_id()"),
-	qr/55000: .*shared memory has version.*Restart/s,
-	'the new library does not use the old one\'s shared memory');
-
-sub restart_with_new_library
+# The package is upgraded under the running servers.
+my ($old_connection, $new_connection) = map { $registry->session } 1, 2;
+my @ids = $old_connection->query_safe('SELECT snowflake_nextval()');
+my $stop = $old_worker->load(1, "SELECT snowflake_nextval();\n\\sleep 1 ms\n");
+for my $files ([ '--pkglibdir', q{} ], [ '--sharedir', '/extension' ])
 {
-	my ($server, $clock) = @_;
-	$server->stop;
-	$server->{_install_path} = undef;
-	$server->set_clock($clock) if $clock;
-	return $server->start;
+	my ($from, $to) = map { $_->config_data($files->[0]) . $files->[1] } $current, $registry;
+	PostgreSQL::Test::Utils::system_or_bail('install', glob("$from/snowflake*"), $to);
+}
+push @ids, map { $_->query_safe('SELECT snowflake_nextval()') } ($new_connection, $old_connection) x 20;
+is_deeply(\@ids, [ sort { $a <=> $b } uniq @ids ], 'old and new connections make IDs side by side, in order');
+$registry->sql('CREATE TABLE both_made (id bigint PRIMARY KEY)');
+my $fill = 'INSERT INTO both_made SELECT snowflake_nextval() FROM generate_series(1, 200000)';
+my $filled = $registry->launch($fill);
+$old_connection->query_safe($fill);
+is(($filled->())[1], q{}, 'and at the same time, with no duplicate');
+
+sub await_renewals
+{
+	my $now = $registry->sql('SELECT now()');
+	return $registry->wait_for("SELECT count(*) = 2 FROM snowflake_leases WHERE renewed_at > '$now'");
 }
 
 sub update_under_load
 {
-	my ($server, $user, $sql) = @_;
-	my $stop = $user->load(2, $sql);
+	my ($server, $sql) = @_;
+	my $stop_load = $server->load(2, $sql);
 	$server->sql('ALTER EXTENSION snowflake UPDATE');
-	my $now = $registry->sql('SELECT now()');
-	$registry->wait_for("SELECT count(*) = 2 FROM snowflake_leases WHERE renewed_at > '$now'");
-	return is($stop->(), q{}, 'no call fails while ' . $server->name . ' is updated');
+	await_renewals();
+	return is($stop_load->(), q{}, 'no call fails while ' . $server->name . ' is updated');
 }
 
-restart_with_new_library($app, '-20');
+sub restart_behind
+{
+	my ($clock) = @_;
+	$app->stop;
+	$app->set_clock($clock);
+	return $app->start;
+}
+
+restart_behind('-20');
 goes_on($app, 'postgres', 'the new library under the old SQL, with an old registry');
-update_under_load($app, $app, 'INSERT INTO photos DEFAULT VALUES; SELECT count(*) FROM decoded WHERE id = 1');
+update_under_load($app, 'INSERT INTO photos DEFAULT VALUES; SELECT count(*) FROM decoded WHERE id = 1');
 $id = $app->next_id;
 $stored =~ s/WHERE id < \d+/WHERE id < $id/;
 $as_stored = $app->sql($stored);
-restart_with_new_library($app, '-25');
+restart_behind('-25');
 goes_on($app, 'postgres', 'after the update');
 $app->set_clock('+0');
 
+my $old_pid = $old_connection->query_safe('SELECT pg_backend_pid()');
+$new_connection->quit;
+my $refusal = $registry->complaint('ALTER EXTENSION snowflake UPDATE');
+like($refusal, qr/55006: .*old library.*\b$old_pid\b/s, 'the update names the connections that it would break');
+$old_connection->quit;
+my ($stale) = $refusal =~ /(\{[\d,]+\})/;
+$registry->sql("SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE pid = ANY ('$stale')");
+await_renewals();
 my $leases = 'SELECT shard, holder_id, span_start FROM snowflake_leases ORDER BY 1';
 my $held = $registry->sql($leases);
-my $stop = $old_worker->load(1, 'SELECT snowflake_nextval()');
-restart_with_new_library($registry);
-my $restarted = $registry->sql('SELECT now()');
-$registry->wait_for("SELECT count(*) = 2 FROM snowflake_leases WHERE renewed_at > '$restarted'");
-is($stop->(), q{}, 'an old worker renews with the new library under the old SQL');
-update_under_load($registry, $old_worker, 'SELECT snowflake_nextval()');
+update_under_load($registry, 'INSERT INTO both_made SELECT snowflake_nextval()');
+is($stop->(), q{}, 'an old worker renews all along, under the old SQL and the new');
 is($registry->sql($leases), $held, 'the update keeps every lease');
 like($old_worker->checked('lease'), qr/^ok: shards leased: 1; leases lost: 0/, 'the old worker has lost none');
-my $last = $old_worker->next_id;
-$old_worker->restart;
-$old_worker->issues_above($last, 'and gets a new one from the new registry');
+$old_worker->reconfigure('snowflake.shard_id = 7');
+is($old_worker->sql('SELECT snowflake_shard(' . $old_worker->first_id_after_refusals . ')'),
+	7, 'and gets a new one from the new registry');
 
 my $main_job = slurp_file("$ENV{SOURCE_DIR}/scripts/demo-sql/single.sql") =~ s/^CREATE EXTENSION.*//mr;
-like($registry->sql($main_job), qr/^1,000,000\|/m, 'the main job runs on an updated database');
+like($registry->sql($main_job), qr/^1,000,000\|/m, 'the main job runs on a database that was updated with no restart');
 
 done_testing();

@@ -50,7 +50,7 @@ XLogRecPtr SequenceStore::write(int64_t time_ms) const {
 }
 
 // Evicting is always safe: the stored horizon then becomes a floor.
-KnownHorizon& SequenceStore::find_entry() const {
+DatabaseEntry& SequenceStore::find_entry() const {
   const Oid sequence = locked_.sequences[kLiveHorizon];
   DatabaseEntry* found = shared().databases.data();
   for (DatabaseEntry& entry : shared().databases) {
@@ -59,10 +59,9 @@ KnownHorizon& SequenceStore::find_entry() const {
     if (is_ours) break;
   }
   if (found->database != MyDatabaseId || found->sequence != sequence) {
-    *found = {MyDatabaseId, sequence, {}, 0};
+    *found = {MyDatabaseId, sequence, 0, 0, InvalidXLogRecPtr, 0};
   }
-  found->used_at_us = SystemClock::monotonic_us();
-  return found->horizon;
+  return *found;
 }
 
 std::optional<Problem> restored_too_far(const StoredHorizon& stored) {
@@ -89,7 +88,7 @@ void reset_horizon() {
     ++shared.generation;
     // Other databases share the words. Without entries, their horizons become their floors.
     for (DatabaseEntry& entry : shared.databases) {
-      if (&entry.horizon != &ours) entry = {};
+      if (entry.database != MyDatabaseId) entry = {};
     }
     for (Shard& shard : shared.shards) shard.forget();
     const ClockReading now = SystemClock::reading();

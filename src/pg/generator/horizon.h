@@ -4,6 +4,7 @@
 #include "core/horizon.h"
 
 #include "pg/support/catalog.h"
+#include "pg/support/clock.h"
 #include "pg/support/problem.h"
 #include "pg/support/shared_state.h"
 
@@ -25,7 +26,11 @@ class SequenceStore {
 
   void with_known(auto action) const {
     LWLockAcquire(&shared().lock, LW_EXCLUSIVE);
-    action(find_entry());
+    DatabaseEntry& entry = find_entry();
+    KnownHorizon known{entry.floor_ms, entry.written_ms, entry.lsn, false};
+    action(known);
+    entry = {entry.database,   entry.sequence, known.floor_ms,
+             known.written_ms, known.lsn,      SystemClock::monotonic_us()};
     LWLockRelease(&shared().lock);
   }
 
@@ -36,7 +41,7 @@ class SequenceStore {
 
  private:
   LOCKTAG mutex() const;
-  KnownHorizon& find_entry() const;
+  DatabaseEntry& find_entry() const;
 
   Catalog locked_{};
 };

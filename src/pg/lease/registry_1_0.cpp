@@ -35,7 +35,7 @@ SQL_FUNCTION(snowflake_registry_import) {
     if (SPI_gettypeid(type, number) != expected) elog(ERROR, "not a view of the 1.0 registry");
     const Datum value = SPI_getbinval(trigger->tg_trigtuple, type, number, &is_null);
     if (is_null && !if_null) {
-      fail({ERRCODE_NOT_NULL_VIOLATION,
+      fail({ERRCODE_NULL_VALUE_NOT_ALLOWED,
             psprintf("column \"%s\" of a lease is null", SPI_fname(type, number)),
             "Only a restore of a dump from snowflake 1.0 writes to this view."});
     }

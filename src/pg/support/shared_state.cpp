@@ -6,9 +6,10 @@
 namespace snowflake {
 namespace {
 
-// Raise this with any change to SharedState: after a package upgrade, old and new libraries
-// run in one server.
-constexpr uint32_t kStateVersion = 2;
+// Raise this with any change to SharedState's layout or meaning, which then takes a restart.
+constexpr bool kIs64Bit = sizeof(void*) == 8;
+constexpr uint32_t kStateVersion = kIs64Bit ? 1 : 2;
+static_assert(!kIs64Bit || offsetof(SharedState, clock_guard) == 4'246'672);
 
 // Small enough for the spare room in the server's own segment, so that no preload is needed.
 // Its size can never change.

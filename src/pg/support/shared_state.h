@@ -1,4 +1,5 @@
-// Everything in shared memory. All zeroes is its state after a start or a crash.
+// Everything in shared memory. All zeroes is its state after a start or a crash. It is laid out as
+// in 1.0, so that after a package upgrade old and new connections can share it.
 #pragma once
 
 #include <array>
@@ -16,7 +17,9 @@ namespace snowflake {
 struct DatabaseEntry {
   Oid database;
   Oid sequence;  // of its horizon, which is new if the extension is created again
-  KnownHorizon horizon;
+  int64_t floor_ms;
+  int64_t written_ms;
+  XLogRecPtr lsn;
   int64_t used_at_us;
 };
 
@@ -29,7 +32,9 @@ struct SharedState {
 
   LWLock lock;  // over databases and lease; never held across a wait
   std::array<DatabaseEntry, 1024> databases;
+  // It may change within its room. Leases need preloading, and then all run one library.
   LeaseState lease;
+  std::array<char, 11'360 - sizeof(LeaseState)> spare;
 
   std::atomic<int64_t> issued_below_ms;  // bounds every ID that this memory has seen leave
   std::atomic<int64_t> warned_at_ms;     // monotonic

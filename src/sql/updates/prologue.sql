@@ -13,3 +13,24 @@ BEGIN
     END IF;
 END
 $$;
+
+-- A connection keeps the library that it loaded, and the old one lacks functions that the new SQL
+-- names. Only Linux shows which those are.
+DO $$
+DECLARE
+    stale integer[] := ARRAY(
+        SELECT pid FROM pg_stat_activity
+        WHERE datname = current_database()
+          AND position('/snowflake.so (deleted)'::bytea
+                       IN pg_read_binary_file(format('/proc/%s/maps', pid), 0, 10000000, true)) > 0);
+BEGIN
+    IF stale <> '{}' THEN
+        RAISE object_in_use USING
+            MESSAGE = 'cannot update snowflake while connections use its old library',
+            DETAIL = format('Their process IDs are %s.', stale),
+            HINT = 'Have them connect again. If the library is preloaded, restart the server.';
+    END IF;
+EXCEPTION WHEN insufficient_privilege OR internal_error THEN
+    NULL;  -- the system does not let us look
+END
+$$;
