@@ -1,7 +1,11 @@
-# The manual's SQL runs, its links lead somewhere, and its reference is complete.
+# The manual's SQL gives the results that it shows, its links lead somewhere, and its reference is
+# complete and true.
 use strict;
 use warnings;
 use File::Basename;
+use File::Find;
+use List::Util qw(uniq);
+use Manual qw(check_examples);
 use PostgreSQL::Test::Utils qw(slurp_file);
 use Server;
 use Test::More;
@@ -9,18 +13,14 @@ use Test::More;
 my $root = $ENV{SOURCE_DIR};
 my $server = Server->create('main');
 
-for my $page ("$root/README.md", glob "$root/docs/*.md")
+for my $page (map { s{^\Q$root\E/}{}r } glob "$root/{,docs/}*.md")
 {
-	my ($name, $text) = (basename($page, '.md'), slurp_file($page));
-	my @examples = ($text =~ /^ *```sql\n(.*?)^ *```/msg, map { "$_;\n" } $text =~ /^  query: \|\n(.*)/mg);
-	if (@examples)
-	{
-		$server->sql(qq{CREATE DATABASE "$name"});
-		$server->sql('CREATE EXTENSION snowflake', $name) if $name ne 'README';
-		is($server->complaint(join(q{}, @examples), $name), q{}, "the examples of $name run");
-	}
-	my @broken = grep { !leads_somewhere($page, $_) } $text =~ /\]\(([^):]+)\)/g;
-	is("@broken", q{}, "the links of $name lead somewhere");
+	my $name = basename($page, '.md');
+	$server->sql(qq{CREATE DATABASE "$name"});
+	$server->sql('CREATE EXTENSION snowflake', $name) if $name ne 'README';
+	check_examples($server, $name, $page) if $name ne 'citus';    # citus_manual.pl runs those
+	my @broken = grep { !leads_somewhere("$root/$page", $_) } slurp_file("$root/$page") =~ /\]\(([^):]+)\)/g;
+	is("@broken", q{}, "the links of $page lead somewhere");
 }
 
 sub leads_somewhere
@@ -29,19 +29,60 @@ sub leads_somewhere
 	my ($file, $anchor) = split /#/, $link;
 	my $target = $file ? dirname($page) . "/$file" : $page;
 	return -e $target if !$anchor;
-	return scalar grep { lc(tr/ /-/r) eq $anchor } slurp_file($target) =~ /^#+ (.*)/mg;
+	return scalar grep { lc(tr/ /-/r =~ s/[^\w-]//gr) eq $anchor } slurp_file($target) =~ /^#+ (.*)/mg;
+}
+
+sub text_under
+{
+	my (@folders) = @_;
+	my $text = q{};
+	find(sub { $text .= slurp_file($_) if /\.(sql|cpp|h|out|pl)\z/ && $File::Find::dir !~ /released/ }, map { "$root/$_" } @folders);
+	return $text;
 }
 
 my $reference = slurp_file("$root/docs/reference.md");
 my @names = split /\n/, $server->sql(
 	q{LOAD 'snowflake';
 	  SELECT name FROM pg_settings WHERE name LIKE 'snowflake.%'
-	  UNION SELECT viewname FROM pg_views WHERE viewname LIKE 'snowflake%'
-	  UNION SELECT proname FROM pg_proc
-	  WHERE proname LIKE 'snowflake%' AND obj_description(oid, 'pg_proc') NOT LIKE 'internal:%'});
-my @states = map { slurp_file($_) =~ /^(\d[\dA-Z]{4}) [a-z]/mg } glob "$root/expected/*.out";
-cmp_ok(scalar @names, '>', 30, 'there are names to look for');
-is(join(q{ }, grep { $reference !~ /\b\Q$_\E\b/ } @names, grep { $_ ne '55P02' } @states),
-	q{}, 'the reference has every function, view, setting and SQLSTATE');
+	  UNION SELECT relname FROM pg_class
+	  WHERE relname LIKE 'snowflake%' AND relkind = 'v' AND obj_description(oid, 'pg_class') NOT LIKE 'internal:%'});
+is(join(q{ }, grep { $reference !~ /`\Q$_\E`/ } @names), q{}, 'the reference has every view and setting');
+
+# "f(a [, b]) -> t" stands for two signatures, and "x type = default" for a default.
+my %documented;
+for my $signature ($reference =~ /`(snowflake_\w+\([^`]*\) -> [^`]+)`/g)
+{
+	my @forms = ($signature =~ s/ = [^,)]+//gr);
+	@forms = map { /^(.*?) ?\[([^]]+)\](.*)/ ? ("$1$3", "$1$2$3") : $_ } @forms for 1, 2;
+	$documented{s/\(, /(/r} = 1 for @forms;
+}
+my @functions = split /\n/, $server->sql(
+	q{SELECT replace(format('%s(%s) -> %s', proname, string_agg(argument, ', ') FILTER (WHERE mode = 'i'),
+	                        CASE WHEN proretset THEN 'rows of ' ELSE '' END
+	                        || coalesce('(' || string_agg(argument, ', ') FILTER (WHERE mode <> 'i') || ')', prorettype::regtype::text)),
+	                 'timestamp with time zone', 'timestamptz')
+	  FROM pg_proc p LEFT JOIN LATERAL (
+	      SELECT name || ' ' || type::regtype, coalesce(mode, 'i')
+	      FROM unnest(proargnames, coalesce(proallargtypes, proargtypes), proargmodes) a(name, type, mode)) a(argument, mode) ON true
+	  WHERE proname LIKE 'snowflake%' AND obj_description(p.oid, 'pg_proc') NOT LIKE 'internal:%'
+	  GROUP BY p.oid, proname, proretset, prorettype});
+cmp_ok(scalar @functions, '>', 40, 'there are functions to look for');
+is(join("\n", grep { !delete $documented{$_} } @functions), q{}, 'the reference has each signature with its types');
+is(join("\n", keys %documented), q{}, 'and no other');
+
+# The SQLSTATEs in the source, by the server's own list of their names.
+my $codes = slurp_file($server->config_data('--sharedir') . '/errcodes.txt');
+my $source = text_under('src');
+my %words = map { $_ => 1 } $source =~ /\b(ERRCODE_\w+)/g, $source =~ /\b(?:RAISE|ERRCODE =) '?([a-z_]+)/g;
+my @raised = (
+	(map { /^(\w{5}) +E +(\w+) *(\w*)/ && ($words{$2} || $words{$3}) ? $1 : () } split /\n/, $codes),
+	(grep { $codes =~ /^$_ +E/m } $source =~ /'(\d[\dA-Z]{4})'/g),
+	map { tr/', //dr } $source =~ /MAKE_SQLSTATE\((.*?)\)/g);
+my @listed = $reference =~ /^\| (\w{5}) \|/mg;
+# The others are caught, compared with, or raised on a wrong call of an internal function.
+my @public = uniq(grep { !/^(P0|39|42000)/ } @raised);
+is(join(q{ }, sort @listed), join(q{ }, sort @public), 'the reference has each SQLSTATE once');
+my $tests = text_under(qw(expected test/t));
+is(join(q{ }, grep { $tests !~ /\b$_\b/ } @listed), q{}, 'and a test expects each');
 
 done_testing();
