@@ -63,7 +63,7 @@ need_postgres() {
       major=$(apt-cache depends postgresql | sed -n 's/.*Depends: postgresql-\([0-9]*\)$/\1/p')
       ((major >= 14)) || die "install PostgreSQL 14 or later; this system offers $major"
     fi
-    need "postgresql-$major" "postgresql-server-dev-$major" libpq-dev
+    need "postgresql-$major" "postgresql-server-dev-$major" libpq-dev libssl-dev
     system_pg_config=/usr/lib/postgresql/$major/bin/pg_config
   fi
   [[ -x $("$system_pg_config" --bindir)/postgres &&
