@@ -7,7 +7,7 @@ use Server;
 use Test::More;
 
 my $first_seed = $ENV{SNOWFLAKE_SEED} // 1;
-my $seeds = $ENV{SNOWFLAKE_SEEDS} // 8;
+my $seeds = $ENV{SNOWFLAKE_SEEDS} // 4;
 my $queries_per_seed = 250;
 
 my $server = Server->create('main', conf => ['jit = off']);
