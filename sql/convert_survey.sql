@@ -108,6 +108,20 @@ SELECT pg_temp.refusal($$SELECT snowflake_convert('w', 'id')$$);
 ALTER TABLE w RENAME id TO renamed;
 SELECT problem FROM snowflake_survey('{w.renamed}', online => true) WHERE severity = 'obstacle';
 
+CREATE TABLE pointed (id serial PRIMARY KEY, shadow bigint REFERENCES pointed);
+CALL snowflake_convert_fill('pointed', '{id}', '{shadow}', 0);
+CALL snowflake_convert_fill('pointed', '{id}', '{}', 0);
+CALL snowflake_convert_fill('pointed', '{id}', '{shadow}', NULL);
+
+-- Security labels, as a provider would store them
+CREATE TABLE secret (id serial PRIMARY KEY);
+CREATE VIEW secret_view AS TABLE secret;
+BEGIN;
+INSERT INTO pg_seclabel VALUES ('secret'::regclass, 'pg_class'::regclass, 1, 'test', 'top'),
+                               ('secret_view'::regclass, 'pg_class'::regclass, 0, 'test', 'top');
+SELECT object, problem FROM snowflake_survey('{secret.id}', online => true) WHERE severity = 'obstacle';
+ROLLBACK;
+
 -- Rights
 CREATE ROLE regress_surveyor;
 CREATE TABLE theirs (id bigint PRIMARY KEY);

@@ -54,5 +54,19 @@ like($server->complaint(step(qr/_finish.*2\)/)), qr/55000: cannot finish/, 'the 
 $server->sql("$online) \\gexec");
 is($server->sql('SELECT count(*), pg_typeof(min(parent_id)) FROM child WHERE parent_id = n'), '9000|bigint',
 	'asking again mends all of that');
+is($server->sql(q{SELECT n_distinct FROM pg_stats WHERE (tablename, attname) = ('child', 'parent_id')}), -1,
+	'the new column has statistics');
+
+$server->sql(
+	q{CREATE TABLE shuffled (id serial, other integer); INSERT INTO shuffled VALUES (1, 2);
+	  SELECT statement FROM snowflake_convert_online('{shuffled.id}') WHERE statement !~ '_swap|_finish' \gexec
+	  ALTER TABLE shuffled RENAME id TO old; ALTER TABLE shuffled RENAME other TO id});
+like($server->complaint($swap =~ s/parent/shuffled/r), qr/55000: cannot swap/, 'no swap of a column that took the name');
+
+my $other = $server->session;
+$other->query_safe('CREATE TEMP VIEW glance AS SELECT old FROM shuffled');
+like($server->complaint(q{SELECT snowflake_convert('shuffled', 'old')}), qr/0A000: .*temporary view of another/,
+	q{another connection's view is an obstacle});
+$other->quit;
 
 done_testing();

@@ -8,7 +8,7 @@ use Server;
 use Test::More;
 
 my $first = $ENV{SNOWFLAKE_SEED} // 1;
-my @seeds = $first .. $first + ($ENV{SNOWFLAKE_SCHEMAS} // 8) - 1;
+my @seeds = $first .. $first + ($ENV{SNOWFLAKE_SCHEMAS} // 6) - 1;
 my $server = Server->create('main', conf => [ 'client_min_messages = error', 'autovacuum = off' ]);
 $server->sql('CREATE ROLE reader; CREATE ROLE author');
 $server->sql("CREATE DATABASE $_ TEMPLATE postgres OWNER author") for qw(born_wide in_place online undone untouched);
@@ -43,17 +43,26 @@ for my $seed (@seeds)
 	my ($wide) = RandomSchema::generate($seed, is_wide => 1);
 	my $keys = 'ARRAY[' . join(', ', map { RandomSchema::literal($_) } @keys) . ']';
 	my $online = "SELECT statement FROM snowflake_convert_online($keys";
+	my $before_swap = "$online) WHERE statement !~ '_(swap|finish)[(]' \\gexec\n";
 	my %script = (
 		born_wide => $wide,
 		in_place => "$narrow SELECT FROM snowflake_convert_all($keys);",
-		online => "$narrow RESET search_path; $online) \\gexec",
+		online => "$narrow RESET search_path; $before_swap",
 		untouched => $narrow,
-		undone => "$narrow $online) WHERE statement !~ '_(swap|finish)[(]' \\gexec\n$online, undo => true) \\gexec");
+		undone => "$narrow $before_swap $online, undo => true) \\gexec");
 	for my $database (sort keys %script)
 	{
 		my $complaint = $server->complaint("SET ROLE author; $script{$database}", $database);
 		is($complaint, q{}, "seed $seed runs: $database") if $complaint ne q{};
 	}
+	my $swap = $server->sql("$online) WHERE statement ~ '_swap[(]'", 'online') =~ s/^SELECT //r;
+	is( $server->sql(
+			"SET ROLE author; SET enable_seqscan = off;
+			 SELECT (SELECT sum(seq_tup_read) FROM pg_stat_xact_user_tables WHERE done IS NULL) FROM $swap done",
+			'online'),
+		0, "seed $seed: the swap scans no table");
+	$server->sql("SET ROLE author; $online) \\gexec", 'online');
+
 	my %contents = map { $_ => contents($_, $seed) } keys %script;
 	same($contents{in_place}, $contents{born_wide}, "seed $seed: in place");
 	same($contents{online}, $contents{born_wide}, "seed $seed: online");

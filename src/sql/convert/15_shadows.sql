@@ -27,7 +27,9 @@ BEGIN ATOMIC
     ), checks AS MATERIALIZED (
         SELECT c.relation, c.root, c.name, c.number, k.name AS check_name, k.condition,
                (SELECT convalidated FROM pg_constraint
-                WHERE (conrelid, conname) = (c.relation, k.name::name)) AS is_valid
+                WHERE (conrelid, conname) = (c.relation, k.name::name)
+                  -- Another column may have been given the name of the one that was proven.
+                  AND (c.number = ANY (conkey) OR k.name LIKE '%given')) AS is_valid
         FROM shadowed c, LATERAL (
             SELECT c.shadow || '_equal', format('%I IS NOT DISTINCT FROM %I', c.shadow, c.name)
             UNION ALL
