@@ -29,7 +29,8 @@ sub reply
 
 sub with_key
 {
-	my ($key, $value) = map { encode_base64($_, q{}) } @_;
+	my (@pair) = @_;
+	my ($key, $value) = map { encode_base64($_, q{}) } @pair;
 	return reply(
 		qq[{"header": {"cluster_id": "1", "revision": "2"}, "succeeded": true, "responses": [
 		   {"response_range": {"count": "1", "kvs": [{"key": "$key", "value": "$value", "mod_revision": "2"}]}},

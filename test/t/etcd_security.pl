@@ -68,8 +68,8 @@ for my $case (
 	[ 'no password file', "$address.gone", 'could not read a line from the password_file' ],
 	[ 'no client certificate', "$login\@$host/snowflake?cacert=$keys/ca.crt", '(certificate|reset by peer|pipe)' ],
 	[ 'a client certificate with a CN', $address =~ s/holder[.]/etcd./gr, 'CommonName' ],
-	[ 'a server of another authority', $address =~ s/ca[.]crt/stranger.crt/r, 'certificate problem' ],
-	[ 'a server of another name', $address =~ s/127.0.0.1/localhost/r, 'subject name' ])
+	[ 'a server of another authority', $address =~ s/ca[.]crt/stranger.crt/r, 'issuer certificate' ],
+	[ 'a server of another name', $address =~ s/127.0.0.1/localhost/r, '(subject name|host ?name)' ])
 {
 	my ($name, $url, $cause) = @{$case};
 	like(read_with($url), qr/08006: .*DETAIL: [^\n]*$cause/s, "refused: $name");
