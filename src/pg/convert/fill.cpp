@@ -67,7 +67,7 @@ int64_t run_unobserved(const char* text, Oid owner) {
 // to do here, since only NULLs are replaced.
 void require_no_foreign_key(Relation table, const char* column) {
   const AttrNumber number = get_attnum(RelationGetRelid(table), column);
-  const TupleDesc columns = RelationGetDescr(table);
+  TupleDesc columns = RelationGetDescr(table);
   ListCell* cell = nullptr;
   foreach (cell, RelationGetFKeyList(table)) {
     const auto* key = lfirst_node(ForeignKeyCacheInfo, cell);
