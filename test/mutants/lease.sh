@@ -3,13 +3,13 @@ mutant lease-start simulation 'a duplicate' src/core/registry.cpp \
   'set_free(piece, holder->end_ms)' 'set_free(piece, 0)'
 mutant fence simulation 'a duplicate' src/core/registry.cpp \
   'fence_ms = std::max(fence_ms, latest_span_end(clock.now_ms, clock.period_ms));' ''
-mutant simulated-gap simulation 'a duplicate' src/core/lease.h \
+mutant fence-gap lease/time_between_a_span_and_a_fence_is_skipped 'has failed' src/core/lease.h \
   'if (fence_ms > current_.end_ms)' 'if (false)'
 mutant restored-registry registry '^not ok.*knows that it was restored' src/pg/lease/registry_rows.cpp \
   'history(current_timeline(), writer)) != 0' 'history(current_timeline(), writer)) == 12345'
 mutant planted-table registry '^not ok.*planted' src/pg/lease/registry_tables.cpp \
   '!has_privs_of_role(form.relowner, ROLE_PG_DATABASE_OWNER)' false
-mutant revoked-span simulation 'a duplicate' src/core/registry.cpp \
+mutant revoked-span registry/spans_of_a_shard_never_overlap 'the same time' src/core/registry.cpp \
   'successor_start(piece, find_holder(state.holders, piece.holder), clock)' 0
 mutant late-request registry/a_late_request_changes_nothing 'has failed' src/core/registry.cpp \
   'known->last_request >= request.number' false

@@ -69,11 +69,6 @@ class SimulatedRegistry {
     return LeaseGrant{row.start_ms, row.end_ms, row.fence_ms};
   }
 
-  void revoke(int64_t now_ms) {
-    HeapArena arena;
-    primary_.write(snowflake::revoke(primary_.read(), 0, false, clock(now_ms), arena).state);
-  }
-
   void replicate() { standby_ = primary_; }
 
   void fail_over(int64_t now_ms) {

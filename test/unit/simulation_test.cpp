@@ -119,8 +119,7 @@ class Simulation : World {
         random.pick(server.processes).window.host.has_news = true;
         return;
       default:
-        if (random.one_in(3)) return registry_.fail_over(now_us / 1000);
-        if (configuration.is_leased && random.one_in(4)) registry_.revoke(now_us / 1000);
+        if (random.one_in(3)) registry_.fail_over(now_us / 1000);
     }
   }
 
