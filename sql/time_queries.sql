@@ -98,6 +98,7 @@ FROM unnest(ARRAY[
         'SELECT * FROM events WHERE snowflake_between(id, clock_timestamp(), ''infinity'')',
         'SELECT * FROM events WHERE snowflake_timestamp(id) < date ''2025-01-01'' + n / 10000',
         'SELECT * FROM timed WHERE created_at <> @',
+        'SELECT * FROM parted WHERE id IS NOT NULL AND snowflake_timestamp(id) NOT BETWEEN ''-infinity'' AND @',
         'SELECT * FROM timed WHERE (created_at > @) IS NOT FALSE',
         'SELECT * FROM events LEFT JOIN snowflake_decode(id) ON n % 2 = 0 WHERE created_at > @ OR n = 1',
         'SELECT * FROM (TABLE timed UNION ALL SELECT id, now() FROM january) t WHERE created_at > @',

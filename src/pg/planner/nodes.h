@@ -47,6 +47,15 @@ Expr* as_expr(Type* node) {
   return reinterpret_cast<Expr*>(node);
 }
 
+// Before 16, the server declares a walker with no parameters.
+inline auto as_walker(bool (*walker)(Node*, void*)) {
+#if PG_VERSION_NUM < 160000
+  return reinterpret_cast<bool (*)()>(reinterpret_cast<void (*)()>(walker));
+#else
+  return walker;
+#endif
+}
+
 // The server's list_make macros are not C++.
 inline List* list_of(std::initializer_list<void*> nodes) {
   List* list = NIL;

@@ -173,7 +173,8 @@ Expr* with_bounds_in_arms(const Scope& scope, BoolExpr* disjunction) {
     has_changed = has_changed || bounded != arm;
     arms = lappend(arms, make_ands_explicit(bounded));
   }
-  return has_changed ? make_orclause(arms) : as_expr(disjunction);
+  const bool is_taken = has_changed && !may_lose_default_partition(scope.root, scope.relation);
+  return is_taken ? make_orclause(arms) : as_expr(disjunction);
 }
 
 }  // namespace
