@@ -92,6 +92,8 @@ CREATE TABLE heir () INHERITS (base);
 CREATE TABLE unindexed (id bigserial);
 CREATE PUBLICATION feed FOR TABLE twin;
 CREATE FUNCTION by_position() RETURNS void LANGUAGE sql AS 'INSERT INTO twin VALUES (1)';
+CREATE FUNCTION by_list() RETURNS SETOF twin LANGUAGE sql AS 'SELECT id FROM twin';
+CREATE FUNCTION by_star() RETURNS SETOF twin LANGUAGE sql AS 'SELECT * FROM twin';
 CREATE FUNCTION audit() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO log SELECT NEW.*; END';
 CREATE TRIGGER audit AFTER INSERT ON twin FOR EACH ROW EXECUTE FUNCTION audit();
 SELECT count(*) FROM snowflake_survey('{o.id, unindexed.id}') WHERE severity = 'obstacle';

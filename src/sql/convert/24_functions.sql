@@ -143,9 +143,15 @@ BEGIN ATOMIC
         UNION
         SELECT f.label, r.relation
         FROM functions f JOIN pg_trigger t ON t.tgfoid = f.id JOIN reordered r ON r.relation = t.tgrelid
-        WHERE f.body ~ '\m(new|old)[)]?[.][*]')
+        WHERE f.body ~ '\m(new|old)[)]?[.][*]'
+        UNION
+        -- It returns the table's rows, and lists their columns.
+        SELECT f.label, r.relation
+        FROM functions f JOIN pg_proc p ON p.oid = f.id JOIN pg_type t ON t.oid = p.prorettype
+        JOIN reordered r ON r.relation = t.typrelid
+        WHERE f.body !~ '(select|returning)\s+(\w+[.])?[*]')
     SELECT label, format('seems to take the columns of %s by position', min(relation::text)),
-           'Make it name the columns first.'
+           'Make it independent of their order first, or convert in place.'
     FROM users GROUP BY label;
 END;
 COMMENT ON FUNCTION @extschema@.snowflake_convert_position_users(@extschema@.snowflake_convert_column[])
