@@ -36,7 +36,8 @@ BOOST_AUTO_TEST_CASE(known_answers) {
 // An ID is made a little before the time that the site gives for its post.
 BOOST_AUTO_TEST_CASE(published_posts) {
   const std::vector<std::tuple<std::string_view, int64_t, int64_t>> posts{
-      {"tiktok", 6748451240264420610, 1571246252000}, {"linkedin", 6856810298419044352, 1634790968774}};
+      {"tiktok", 6748451240264420610, 1571246252000},
+      {"linkedin", 6856810298419044352, 1634790968774}};
   for (const auto& [preset, id, published_ms] : posts) {
     const int64_t early_ms = published_ms - parsed(preset).decode(id).time_ms;
     BOOST_TEST((early_ms >= 0 && early_ms < 10'000), preset << " is " << early_ms << " ms early");

@@ -131,33 +131,57 @@ std::optional<TimeRange> read_range(const Scope& scope, Expr* condition) {
                                : read_between(scope, condition);
 }
 
-// The ends of the layout keep out the IDs that have no time. Any bound on that side does too.
-struct Conjunction {
+class Conjunction {
+ public:
   List* conditions = NIL;
-  List* layout_ends = NIL;
-  List* implied_ends = NIL;
-
-  void add_side(Expr* layout_end, Expr* bound) {
-    if (bound == nullptr) {
-      layout_ends = list_append_unique(layout_ends, layout_end);
-    } else {
-      conditions = lappend(conditions, bound);
-      implied_ends = lappend(implied_ends, layout_end);
-    }
-  }
 
   bool add_bounds(PlannerInfo* root, const TimeRange& range, Expr* condition) {
     BoundMaker make{root, range.of};
     Expr* lower = range.since.time != nullptr ? make.lower(range.since) : nullptr;
     Expr* upper = range.until.time != nullptr ? make.upper(range.until) : nullptr;
-    Expr* first = make.lower({});
-    Expr* last = make.upper({});
     if (!make.is_allowed()) return false;
     if (range.keeps_condition) conditions = lappend(conditions, condition);
-    add_side(first, lower);
-    add_side(last, upper);
+    if (lower != nullptr) conditions = lappend(conditions, lower);
+    if (upper != nullptr) conditions = lappend(conditions, upper);
+    Column& column = find(range.of);
+    column.has_lower = column.has_lower || lower != nullptr;
+    column.has_upper = column.has_upper || upper != nullptr;
     return true;
   }
+
+  // The ends of the layout keep out the IDs that have no time. Any bound on that side does too.
+  bool add_layout_ends(PlannerInfo* root) {
+    ListCell* cell = nullptr;
+    foreach (cell, columns_) {
+      const auto& column = *static_cast<Column*>(lfirst(cell));
+      if (column.has_lower && column.has_upper) continue;
+      BoundMaker make{root, column.of};
+      conditions = lappend(conditions, column.has_lower ? make.upper({}) : make.lower({}));
+      if (!make.is_allowed()) return false;
+    }
+    return true;
+  }
+
+ private:
+  struct Column {
+    IdTime of;
+    bool has_lower;
+    bool has_upper;
+  };
+
+  Column& find(const IdTime& of) {
+    ListCell* cell = nullptr;
+    foreach (cell, columns_) {
+      auto& column = *static_cast<Column*>(lfirst(cell));
+      if (equal(column.of.id, of.id) && equal(column.of.layout, of.layout)) return column;
+    }
+    auto* column = static_cast<Column*>(palloc(sizeof(Column)));
+    *column = {of, false, false};
+    columns_ = lappend(columns_, column);
+    return *column;
+  }
+
+  List* columns_ = NIL;
 };
 
 // Only through AND and OR, which cannot turn the difference between false and NULL into a row.
@@ -196,8 +220,7 @@ List* with_id_bounds(const Scope& scope, List* conditions) {
     }
     result.conditions = lappend(result.conditions, condition);
   }
-  if (!has_changed) return conditions;
-  return list_concat(result.conditions, list_difference(result.layout_ends, result.implied_ends));
+  return has_changed && result.add_layout_ends(scope.root) ? result.conditions : conditions;
 }
 
 }  // namespace snowflake
