@@ -29,7 +29,7 @@ SQL_FUNCTION(snowflake_lease_terms) {
 SQL_FUNCTION(snowflake_registry_import) {
   if (!CALLED_AS_TRIGGER(fcinfo)) elog(ERROR, "snowflake_registry_import() is a trigger");
   const auto* trigger = reinterpret_cast<const TriggerData*>(fcinfo->context);
-  const TupleDesc type = RelationGetDescr(trigger->tg_relation);
+  TupleDesc type = RelationGetDescr(trigger->tg_relation);
   const auto column = [&](int number, Oid expected, std::optional<Datum> if_null = {}) {
     bool is_null = false;
     if (SPI_gettypeid(type, number) != expected) elog(ERROR, "not a view of the 1.0 registry");

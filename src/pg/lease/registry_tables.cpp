@@ -39,8 +39,8 @@ constexpr std::array<Shape, 3> kShapes{{
 }};
 
 bool has_columns(Relation table, const Shape& shape) {
-  const TupleDesc type = RelationGetDescr(table);
-  for (int i = 0; i < std::max<int>(type->natts, shape.types.size()); ++i) {
+  TupleDesc type = RelationGetDescr(table);
+  for (int i = 0; i < std::max<int64_t>(type->natts, std::ssize(shape.types)); ++i) {
     const Oid found = i < type->natts ? TupleDescAttr(type, i)->atttypid : InvalidOid;
     if (i >= std::ssize(shape.types) || found != shape.types[i]) return false;
   }
