@@ -89,7 +89,7 @@ use_conda_postgres() {
   local prefix=$sandbox/conda-$1
   [[ $1 == 1[4-9] ]] || die "--pg takes a major version from 14, not $1"
   say "Installing PostgreSQL $1 from conda-forge, for this run only"
-  if ! from_conda "$prefix" "postgresql=$1" gcc_linux-64 gxx_linux-64; then
+  if ! from_conda "$prefix" "postgresql=$1" gcc_linux-64 gxx_linux-64 libcurl nlohmann_json; then
     say "PostgreSQL $1 cannot be installed: that takes micromamba and conda-forge"
     exit "$UNAVAILABLE"
   fi
