@@ -50,6 +50,7 @@ pg_regress_path() { find "$bindir/.." -name pg_regress -type f -print -quit; }
 with_tap() {
   unprivileged env PERL5LIB="$perl_modules:$source_copy/test/lib${PERL5LIB:+:$PERL5LIB}" \
     TESTDIR="$work" TESTDATADIR="$work/tmp_check" TESTLOGDIR="$work/tmp_check/log" \
+    BUILD_PG_CONFIG="${make_flags[0]#*=}" \
     PG_REGRESS="$(pg_regress_path)" SOURCE_DIR="$source_copy" BUILD_DIR="$sandbox/build" "$@"
 }
 

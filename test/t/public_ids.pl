@@ -69,6 +69,7 @@ my $build = $server->basedir . '/build';
 system_or_bail(qw(cp -a), $ENV{SOURCE_DIR}, $build);
 {
 	local $ENV{CCACHE_DISABLE} = 1;
+	local $ENV{PG_CONFIG} = $ENV{BUILD_PG_CONFIG} // 'pg_config';
 	system_or_bail(qw(make -s with_ssl=no --what-if=src/pg/functions/aes.cpp snowflake.so -C), $build);
 }
 ok(slurp_file("$build/snowflake.so") !~ /EVP_Encrypt|libcrypto/, 'it builds without OpenSSL');
