@@ -98,7 +98,7 @@ SELECT * FROM app.events, HOME.snowflake_decode(id) WHERE HOME.snowflake_between
 SELECT * FROM HOME.snowflake_check(), HOME.snowflake_node_report();
 INSERT INTO HOME.snowflake_lease_holders VALUES (pg_catalog.gen_random_uuid(), 'restored', 1, 1, 1, 1);
 SELECT * FROM HOME.snowflake_lease(pg_catalog.gen_random_uuid(), 'holder'::text, 1::bigint, '{[1,3)}'::int4multirange, false,
-                                   1000::bigint, 0::bigint, 0::bigint);
+                                   1000::bigint, (EXTRACT(epoch FROM pg_catalog.now()) OPERATOR(pg_catalog.*) 1000.0)::bigint, 0::bigint);
 SELECT HOME.snowflake_revoke_lease(1::bigint, false);
 TABLE HOME.snowflake_leases; TABLE HOME.snowflake_stats; TABLE HOME.snowflake_layouts;
 END
