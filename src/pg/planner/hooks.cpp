@@ -9,7 +9,7 @@ namespace snowflake {
 namespace {
 
 bool rewrites_time_queries = true;
-get_relation_info_hook_type next_hook = nullptr;
+decltype(relation_hook) next_hook = nullptr;
 
 void rewrite(const Scope& scope, Node*& conditions) {
   if (!bms_is_member(static_cast<int>(scope.relation), scope.in_view)) return;
@@ -79,9 +79,10 @@ void rewrite_union(PlannerInfo* root, RelOptInfo& whole) {
   whole.baserestrictinfo = restrictions;
 }
 
-void on_relation(PlannerInfo* root, Oid table, bool has_children, RelOptInfo* relation) {
-  if (next_hook != nullptr) next_hook(root, table, has_children, relation);
-  if (!may_ask_for_time(root) || !rewrites_time_queries) return;
+void on_relation(RELATION_HOOK_PARAMETERS) {
+  if (next_hook != nullptr) next_hook(RELATION_HOOK_ARGUMENTS);
+  if (!may_ask_for_time(root) || !rewrites_time_queries || relation->rtekind != RTE_RELATION)
+    return;
   if (relation->reloptkind == RELOPT_BASEREL) {
     rewrite_joins(root, relation->relid, as_node(root->parse->jointree));
   } else {
@@ -98,8 +99,8 @@ void install_planner_hooks() {
   DefineCustomBoolVariable(
       "snowflake.rewrite_time_queries", "Turns comparisons of an ID's time into bounds on the ID.",
       nullptr, &rewrites_time_queries, true, PGC_USERSET, GUC_EXPLAIN, nullptr, nullptr, nullptr);
-  next_hook = get_relation_info_hook;
-  get_relation_info_hook = on_relation;
+  next_hook = relation_hook;
+  relation_hook = on_relation;
 }
 
 }  // namespace snowflake

@@ -108,6 +108,21 @@ inline void InitMaterializedSRF(FunctionCallInfo fcinfo, bits32 /*flags*/) {
 #define WaitEventExtensionNew(name) ((void)(name), PG_WAIT_EXTENSION)
 #endif
 
+// 19's changes are as its source has them. No test has run on it.
+#if PG_VERSION_NUM >= 190000
+#define LWLockRegisterTranche(id, name) ((void)0)
+// The planner calls it as it sets up each relation. From 19 it is for all kinds, and not only
+// tables.
+#define relation_hook build_simple_rel_hook
+#define RELATION_HOOK_PARAMETERS PlannerInfo *root, RelOptInfo *relation, RangeTblEntry *entry
+#define RELATION_HOOK_ARGUMENTS root, relation, entry
+#else
+#define LWLockNewTrancheId(name) LWLockNewTrancheId()
+#define relation_hook get_relation_info_hook
+#define RELATION_HOOK_PARAMETERS PlannerInfo *root, Oid table, bool inherits, RelOptInfo *relation
+#define RELATION_HOOK_ARGUMENTS root, table, inherits, relation
+#endif
+
 // The setting or its placeholder, or null.
 inline const config_generic* find_setting(const char* name) {
 #if PG_VERSION_NUM < 160000

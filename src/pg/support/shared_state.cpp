@@ -22,7 +22,7 @@ dsm_segment* create_state() {
   dsm_segment* segment = dsm_create(sizeof(SharedState), 0);
   void* memory = memset(dsm_segment_address(segment), 0, sizeof(SharedState));
   auto* state = static_cast<SharedState*>(memory);
-  LWLockInitialize(&state->lock, LWLockNewTrancheId());
+  LWLockInitialize(&state->lock, LWLockNewTrancheId("Snowflake"));
   state->clock_guard.offset_ms = load_clock_reference();
   dsm_pin_segment(segment);
   return segment;
