@@ -1,8 +1,6 @@
 // The server's planner headers, and calls that the planner makes in a query's stead.
 #pragma once
 
-#include <type_traits>
-
 #include "pg/support/server.h"
 
 extern "C" {
@@ -33,10 +31,13 @@ extern "C" {
 
 namespace snowflake {
 
+template <typename Type>
+Type* if_tagged(void* node, NodeTag tag) {
+  return node != nullptr && nodeTag(node) == tag ? static_cast<Type*>(node) : nullptr;
+}
+
 // The node as that type, or null if it is something else.
-#define NODE_AS(Type, node)                                                                \
-  ((node) != nullptr && IsA(node, Type) ? reinterpret_cast<std::add_pointer_t<Type>>(node) \
-                                        : nullptr)
+#define NODE_AS(Type, node) if_tagged<Type>(node, T_##Type)
 
 template <typename Type>
 Node* as_node(Type* node) {
