@@ -56,7 +56,7 @@ void keep_renewing(EtcdHolder& holder, Clock::time_point due, int seconds) {
 }  // namespace
 }  // namespace snowflake
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   using namespace snowflake;
   if (argc != 5) return 2;
   const int count = std::stoi(argv[2]);
@@ -71,4 +71,7 @@ int main(int argc, char** argv) {
     threads.emplace_back(keep_renewing, std::ref(holders[i]), start + 1'000'000us * i / count,
                          std::stoi(argv[4]));
   }
+} catch (const std::exception& error) {
+  std::cerr << error.what() << std::endl;
+  return 1;
 }
