@@ -35,9 +35,13 @@ CREATE TABLE january PARTITION OF parted FOR VALUES FROM (0) TO (snowflake_first
 CREATE TABLE february PARTITION OF parted
     FOR VALUES FROM (snowflake_first_id('2025-02-01')) TO (MAXVALUE);
 INSERT INTO parted TABLE events;
+CREATE TABLE with_default (LIKE events INCLUDING ALL) PARTITION BY RANGE (id);
+CREATE TABLE first_ids PARTITION OF with_default FOR VALUES FROM (0) TO (1);
+CREATE TABLE other_ids PARTITION OF with_default DEFAULT;
+INSERT INTO with_default TABLE events;
 CREATE TABLE days (day timestamptz PRIMARY KEY);
 INSERT INTO days VALUES ('2025-02-28');
-ANALYZE events, parted, days;
+ANALYZE events, parted, with_default, days;
 
 EXPLAIN (COSTS OFF) SELECT * FROM events WHERE snowflake_timestamp(id) > now() - interval '1 day';
 
@@ -98,7 +102,9 @@ FROM unnest(ARRAY[
         'SELECT * FROM events WHERE snowflake_between(id, clock_timestamp(), ''infinity'')',
         'SELECT * FROM events WHERE snowflake_timestamp(id) < date ''2025-01-01'' + n / 10000',
         'SELECT * FROM timed WHERE created_at <> @',
-        'SELECT * FROM parted WHERE id IS NOT NULL AND snowflake_timestamp(id) NOT BETWEEN ''-infinity'' AND @',
+        'SELECT * FROM with_default WHERE id IS NOT NULL AND snowflake_timestamp(id) NOT BETWEEN ''-infinity'' AND @',
+        'SELECT * FROM (SELECT id FROM with_default WHERE id IS NOT NULL UNION ALL SELECT id FROM january WHERE false) t
+         WHERE snowflake_timestamp(id) NOT BETWEEN ''-infinity'' AND @',
         'SELECT * FROM timed WHERE (created_at > @) IS NOT FALSE',
         'SELECT * FROM events LEFT JOIN snowflake_decode(id) ON n % 2 = 0 WHERE created_at > @ OR n = 1',
         'SELECT * FROM (TABLE timed UNION ALL SELECT id, now() FROM january) t WHERE created_at > @',
@@ -222,7 +228,7 @@ EXECUTE counted;
 ROLLBACK;
 
 SET client_min_messages = warning;
-DROP TABLE events, parted, days, of_domain, strays, by_time, copies CASCADE;
+DROP TABLE events, parted, with_default, days, of_domain, strays, by_time, copies CASCADE;
 DROP DOMAIN flake;
 DROP FUNCTION costly, spy;
 DROP ROLE regress_reader;

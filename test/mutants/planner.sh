@@ -19,5 +19,5 @@ mutant named-layout-quickly snowflake_id '^\+ACCEPTED' src/pg/generator/generate
   'fits ? issue_quickly' 'true ? issue_quickly'
 mutant converted-keys partitions '^not ok.*converted keys' src/sql/partitions/10_plan.sql \
   'ELSE false END' 'ELSE true END'
-mutant default-partition time_queries '^\+.*IS NOT NULL.*by index' src/pg/planner/time_bounds.cpp \
-  '!may_lose_default_partition(scope.root, scope.relation)' true
+mutant default-partition time_queries '^\+.*with_default.*by index' src/pg/planner/default_partitions.cpp \
+  '!= InvalidOid) return true' '!= InvalidOid) return false'

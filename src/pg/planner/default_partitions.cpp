@@ -1,28 +1,24 @@
 // Some releases, 14.23 among them, prune a default partition that has matching rows when they meet
-// `id IS NOT NULL AND (bounds OR bounds)`. The planner adds that test itself for min(id) and
-// max(id).
+// `id IS NOT NULL AND (bounds OR bounds)`. That test may come from a view, or from the planner
+// itself for min(id) and max(id), so we do not look for it.
 #include "pg/planner/id_times.h"
 
 namespace snowflake {
-namespace {
 
-bool has_not_null_test(Node* node, void* relation) {
-  if (node == nullptr) return false;
-  const auto* test = NODE_AS(NullTest, node);
-  if (test != nullptr && test->nulltesttype == IS_NOT_NULL &&
-      is_column(test->arg, *static_cast<Index*>(relation)) &&
-      getBaseType(exprType(as_node(test->arg))) == INT8OID) {
-    return true;
+bool has_default_partition(const RangeTblEntry& from) {
+  check_stack_depth();
+  ListCell* cell = nullptr;
+  if (from.rtekind == RTE_RELATION && from.relkind == RELKIND_PARTITIONED_TABLE) {
+    List* tables = find_all_inheritors(from.relid, NoLock, nullptr);
+    foreach (cell, tables) {
+      if (get_default_partition_oid(lfirst_oid(cell)) != InvalidOid) return true;
+    }
+  } else if (from.rtekind == RTE_SUBQUERY && from.subquery != nullptr) {
+    foreach (cell, from.subquery->rtable) {
+      if (has_default_partition(*lfirst_node(RangeTblEntry, cell))) return true;
+    }
   }
-  return expression_tree_walker(node, as_walker(has_not_null_test), relation);
-}
-
-}  // namespace
-
-bool may_lose_default_partition(PlannerInfo* root, Index relation) {
-  const RangeTblEntry* from = planner_rt_fetch(relation, root);
-  return from->inh && (has_not_null_test(as_node(root->parse->jointree), &relation) ||
-                       has_not_null_test(as_node(from->securityQuals), &relation));
+  return false;
 }
 
 }  // namespace snowflake

@@ -8,6 +8,12 @@ namespace {
 
 constexpr AttrNumber kCreatedAt = 1;  // among the columns of snowflake_decode
 
+bool is_column(Expr* expression, Index relation) {
+  if (const auto* domain = NODE_AS(RelabelType, expression)) expression = domain->arg;
+  const auto* column = NODE_AS(Var, expression);
+  return column != nullptr && static_cast<Index>(column->varno) == relation;
+}
+
 // The functions that have our support function differ in their result type. Each takes the ID
 // first, and may take a layout last.
 std::optional<IdTime> read_call(Index relation, Expr* expression, Oid result_type) {
@@ -76,12 +82,6 @@ std::optional<IdTime> read_union_column(const Scope& scope, const Var& column) {
 }
 
 }  // namespace
-
-bool is_column(Expr* expression, Index relation) {
-  if (const auto* domain = NODE_AS(RelabelType, expression)) expression = domain->arg;
-  const auto* column = NODE_AS(Var, expression);
-  return column != nullptr && static_cast<Index>(column->varno) == relation;
-}
 
 std::optional<IdTime> time_of_id(const Scope& scope, Expr* expression) {
   const auto* column = NODE_AS(Var, expression);

@@ -28,8 +28,6 @@ inline bool may_ask_for_time(const PlannerInfo* root) {
          root->parse->jointree != nullptr;  // CLUSTER and CREATE INDEX plan without a query
 }
 
-bool is_column(Expr* expression, Index relation);
-
 // snowflake_timestamp(id), created_at of snowflake_decode(id), or a column of a UNION ALL that is
 // one of those in every branch.
 std::optional<IdTime> time_of_id(const Scope& scope, Expr* expression);
@@ -40,7 +38,7 @@ std::optional<IdTime> time_between(const Scope& scope, Expr* expression);
 // Whether an index or a partition key of the relation, or of a part of it, calls the function.
 bool is_keyed_by(PlannerInfo* root, Index relation, Oid function);
 
-// Whether bounds under an OR could run into a fault of the server.
-bool may_lose_default_partition(PlannerInfo* root, Index relation);
+// At any level, or in any branch. Bounds under an OR could then run into a fault of the server.
+bool has_default_partition(const RangeTblEntry& from);
 
 }  // namespace snowflake

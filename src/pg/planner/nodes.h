@@ -9,6 +9,7 @@ extern "C" {
 #include "catalog/objectaccess.h"
 #include "catalog/partition.h"
 #include "catalog/pg_depend.h"
+#include "catalog/pg_inherits.h"
 #include "catalog/pg_language.h"
 #include "catalog/pg_opfamily.h"
 #include "catalog/pg_type.h"
@@ -24,10 +25,6 @@ extern "C" {
 #include "parser/parsetree.h"
 #include "utils/typcache.h"
 }
-
-#if PG_VERSION_NUM < 160000
-#define object_aclcheck(catalog, function, role, mode) pg_proc_aclcheck(function, role, mode)
-#endif
 
 namespace snowflake {
 
@@ -47,15 +44,6 @@ Node* as_node(Type* node) {
 template <typename Type>
 Expr* as_expr(Type* node) {
   return reinterpret_cast<Expr*>(node);
-}
-
-// Before 16, the server declares a walker with no parameters.
-inline auto as_walker(bool (*walker)(Node*, void*)) {
-#if PG_VERSION_NUM < 160000
-  return reinterpret_cast<bool (*)()>(reinterpret_cast<void (*)()>(walker));
-#else
-  return walker;
-#endif
 }
 
 // The server's list_make macros are not C++.

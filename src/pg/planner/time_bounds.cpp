@@ -197,7 +197,8 @@ Expr* with_bounds_in_arms(const Scope& scope, BoolExpr* disjunction) {
     has_changed = has_changed || bounded != arm;
     arms = lappend(arms, make_ands_explicit(bounded));
   }
-  const bool is_taken = has_changed && !may_lose_default_partition(scope.root, scope.relation);
+  const bool is_taken =
+      has_changed && !has_default_partition(*planner_rt_fetch(scope.relation, scope.root));
   return is_taken ? make_orclause(arms) : as_expr(disjunction);
 }
 

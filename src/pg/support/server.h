@@ -136,6 +136,7 @@ inline const config_generic* find_setting(const char* name) {
 }
 
 #if PG_VERSION_NUM < 160000
+#define object_aclcheck(catalog, function, role, mode) pg_proc_aclcheck(function, role, mode)
 #define object_ownercheck(catalog, relation, role) pg_class_ownercheck(relation, role)
 #endif
 
