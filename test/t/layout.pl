@@ -64,7 +64,7 @@ is( $server->sql(
 		"CREATE TABLE kept AS SELECT layout FROM snowflake_layouts;
 		 COPY kept TO '$file' (FORMAT binary); COPY kept FROM '$file' (FORMAT binary);
 		 SELECT count(*), count(*) FILTER (WHERE n = 2) FROM (SELECT count(*) n FROM kept GROUP BY layout) g"),
-	'10|10', 'binary I/O round-trips');
+	'13|13', 'binary I/O round-trips');
 
 $server->sql(
 	qq{$afresh; SELECT snowflake_set_layout('instagram');
@@ -81,7 +81,7 @@ is( $server->sql(
 		  SELECT count(*) FROM "Odd One".snowflake_convert('public.t', 'id');
 		  INSERT INTO public.t DEFAULT VALUES RETURNING "Odd One".snowflake_between(id, '2025-01-01', 'infinity');
 		  SELECT DISTINCT status FROM "Odd One".snowflake_check()}, 'elsewhere'),
-	"2\n0\nt\nok", 'installs into any schema, and works off the search path');
+	"4\n0\nt\nok", 'installs into any schema, and works off the search path');
 
 my $binary = $server->basedir . '/binary';
 like(

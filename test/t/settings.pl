@@ -79,7 +79,7 @@ for my $what (qw(ALL SEQUENCES))
 }
 is($server->sql('SELECT snowflake_nextval(7) AS id \gset
 	RESET ALL; DISCARD PLANS; SELECT snowflake_lastval() = :id'), 't', 'and nothing else does');
-like($server->complaint('SELECT snowflake_lastval()'), qr/LOCATION: +snowflake_lastval, lastval\.cpp/,
+like($server->complaint('SELECT snowflake_lastval()'), qr/LOCATION: +snowflake_lastval, generate\.cpp/,
 	'an error names the place that raised it');
 
 my %causes = ('5,' => 'comma', '9-5' => 'ends before', '5 6' => 'neither', '5,65536' => 'not within');

@@ -109,7 +109,7 @@ void note_placeholders() {
 void note_lost_settings() {
   for (Setting& setting : guarded) {
     const config_generic* defined = find_setting(setting.name);
-    if (IsInParallelMode() && defined->source != setting.source) {
+    if (GUC_ALLOW_IN_PARALLEL == 0 && IsInParallelMode() && defined->source != setting.source) {
       setting.loss = Loss::in_parallel;
     } else if (defined->reset_source != setting.reset_source) {
       setting.loss = setting.reset_source <= PGC_S_ARGV ? Loss::invalid : Loss::overwritten;
