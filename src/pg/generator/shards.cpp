@@ -32,7 +32,7 @@ void keep_workers_own_shards() {
   const int64_t configured = configured_shard();
   const bool is_auto = settings.shard == kShardAuto || configured == kShardAuto;
   for (const int64_t shard : {configured, is_auto ? shard_rights.node_shard : kShardUnset}) {
-    if (shard >= 0 && shard < kMaxShards) shard_rights.usable[shard] = true;
+    if (shard >= 0 && shard < kMaxShards) shard_rights.usable.set(shard);
   }
 }
 

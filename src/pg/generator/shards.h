@@ -21,7 +21,7 @@ void settle_shard_rights(const Catalog& found);
 
 inline bool is_usable(int64_t shard) {
   return static_cast<uint64_t>(shard) < static_cast<uint64_t>(shard_rights.count) &&
-         shard_rights.usable[shard];
+         std::as_const(shard_rights.usable)[shard];
 }
 
 // For calls that name none. Negative if there is none.

@@ -29,7 +29,7 @@ Wanted configured_shards() {
   if (settings.shard == kShardAuto) return {settings.owned_shards, true};
   if (!trim(settings.shards).empty()) return {settings.owned_shards, false};
   Wanted wanted{};
-  if (settings.shard >= 0) wanted.shards[settings.shard] = true;
+  if (settings.shard >= 0) wanted.shards.set(settings.shard);
   return wanted;
 }
 
@@ -69,7 +69,7 @@ void log_outcome(const char* failure) {
 Reply renew(Wanted wanted) {
   LeaseState& lease = shared_state().lease;
   if (const int64_t shard = leased_auto_shard();
-      wanted.pick_one && shard != kShardAuto && wanted.shards[shard]) {
+      wanted.pick_one && shard != kShardAuto && wanted.shards.test(shard)) {
     wanted = {ShardSet{}.set(shard), false};
   } else {
     lease.auto_shard_plus_one = 0;
