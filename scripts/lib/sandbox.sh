@@ -110,22 +110,23 @@ use_postgres() {
   build_extension
 }
 
-# Exports RELEASED_INSTALL: the PostgreSQL in use, with the real 1.0 in place of this version. That
-# takes the git history.
+# add_released_install system|MAJOR: exports RELEASED_INSTALL, a second PostgreSQL that has the real
+# 1.0. That takes the git history.
 add_released_install() {
-  local copy=$sandbox/released flags
   git -C "$root" cat-file -e "$RELEASED_COMMIT" 2>/dev/null || return 0
-  say "Building 1.0"
-  mkdir "$sandbox/source-1.0"
-  git -C "$root" archive "$RELEASED_COMMIT" | tar -C "$sandbox/source-1.0" -x
-  cp -al "$installation" "$copy"
-  find "$copy" -name 'snowflake*' -type f -delete
-  flags=("${make_flags[@]/$installation/$copy}")
-  quietly make -s -C "$sandbox/source-1.0" -j"$(getconf _NPROCESSORS_ONLN)" install "${flags[@]}"
+  say "And a second one, for 1.0"
+  mkdir -p "$sandbox/released/source"
+  git -C "$root" archive "$RELEASED_COMMIT" | tar -C "$sandbox/released/source" -x
+  use_released "$1" "$sandbox/released"
+}
+
+# Its locals hide the first installation's variables.
+use_released() {
+  local sandbox=$2 source_copy=$2/source PATH=$PATH installation bindir make_flags
+  use_postgres "$1"
   # The test installs this version over it.
-  ((EUID != 0)) || find "$copy" -name 'snowflake*' -printf '%h\0' | xargs -0 chown nobody
-  RELEASED_INSTALL=${bindir/#$installation/$copy}
-  export RELEASED_INSTALL=${RELEASED_INSTALL%/bin}
+  ((EUID != 0)) || find "$installation" -name 'snowflake*' -printf '%h\0' | xargs -0 chown nobody
+  export RELEASED_INSTALL=${bindir%/bin}
 }
 
 # start_server NAME PORT [SETTING...]: on a Unix socket in $work, with the superuser postgres.
