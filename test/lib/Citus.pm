@@ -41,7 +41,8 @@ sub add_nodes
 # A coordinator and two workers, with both extensions.
 sub create_cluster
 {
-	my @nodes = map { create_node($_) } qw(coordinator worker1 worker2);
+	my (%options) = @_;
+	my @nodes = map { create_node($_, %options) } qw(coordinator worker1 worker2);
 	add_nodes('postgres', @nodes);
 	$nodes[0]->sql('CREATE EXTENSION snowflake');
 	return @nodes;

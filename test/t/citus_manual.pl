@@ -3,13 +3,18 @@ use strict;
 use warnings;
 use Citus qw(create_cluster);
 use Manual qw(check_examples);
+use PostgreSQL::Test::Utils qw(slurp_file);
 use Test::More;
 
-my ($coordinator) = create_cluster();
+my ($configuration) = slurp_file("$ENV{SOURCE_DIR}/docs/citus.md") =~ /^```ini\n(.*?)^```/ms;
+my ($coordinator) = create_cluster(conf => [$configuration]);
 check_examples($coordinator, 'postgres', 'docs/citus.md');
 
 like($coordinator->complaint($_), qr/(IMMUTABLE|STABLE) functions/, "Citus refuses $_")
   for 'INSERT INTO events (tenant) VALUES (1) RETURNING snowflake_timestamp(id)',
   'DELETE FROM events WHERE snowflake_timestamp(id) < now()';
+
+is($coordinator->complaint('ALTER FUNCTION public.snowflake_recorded_layout() DEPENDS ON EXTENSION snowflake'),
+	q{}, 'preloaded, the library skips a dump\'s statement on a new connection');
 
 done_testing();
