@@ -8,7 +8,7 @@ use Test::More;
 my $server = Server->create('main');
 my $module = $server->basedir . '/other_release.so';
 system_or_bail(qw(c++ -shared -fPIC -w -o), $module, "$ENV{SOURCE_DIR}/test/other_release.cpp",
-	'-I' . $server->config_data('--includedir-server'));
+	map { '-I' . $server->config_data($_) } qw(--includedir-server --includedir));
 
 $server->sql("LOAD '$module'");
 like($server->complaint('SELECT snowflake_nextval()'), qr/55000: .*shared memory has version 99.*Restart/s,
