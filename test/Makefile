@@ -3,6 +3,7 @@ BUILD ?= build
 PG_CONFIG ?= pg_config
 
 CORE = $(wildcard ../src/core/*.cpp)
+UNIT = $(wildcard unit/*.cpp)
 HEADERS = $(wildcard ../src/core/*.h unit/*.h fuzz/*.h)
 FLAGS = -std=c++20 -g -O1 -Wall -Wextra -I../src -D_GLIBCXX_ASSERTIONS
 SANITIZE = -fsanitize=address,undefined -fno-sanitize-recover=all
@@ -16,10 +17,11 @@ clients: $(BUILD)/clients
 
 vpath %.cpp unit ../src/core
 
-$(BUILD)/%.o: %.cpp $(HEADERS) | $(BUILD)
-	$(CXX) $(FLAGS) $(SANITIZE) $(BOOST) -c $< -o $@
+$(BUILD)/%.o: %.cpp | $(BUILD)
+	$(CXX) $(FLAGS) $(SANITIZE) $(BOOST) -MMD -MP -c $< -o $@
+-include $(wildcard $(BUILD)/*.d)
 
-$(BUILD)/unit: $(patsubst %.cpp,$(BUILD)/%.o,$(notdir $(CORE) $(wildcard unit/*.cpp)))
+$(BUILD)/unit: $(patsubst %.cpp,$(BUILD)/%.o,$(notdir $(CORE) $(UNIT)))
 	$(CXX) $(SANITIZE) $^ $(BOOST_LIBS) -lcrypto -o $@
 
 $(BUILD)/threads: unit/main.cpp unit/threads_test.cpp $(HEADERS) | $(BUILD)
