@@ -10,7 +10,7 @@ mutant second-sequence dump '^not ok.*does not lower' src/pg/support/catalog.cpp
 mutant standby-wait replication 'timed out waiting until a backend waits' src/pg/generator/durability.cpp \
   'confirmed >= lsn' true
 mutant standby-names replication 'timed out waiting until a backend waits' src/pg/generator/durability.cpp \
-  'are_sync_standbys_defined()' "SyncRepStandbyNames[0] != '\\0'"
+  'are_sync_standbys_defined()' "are_sync_standbys_defined() && SyncRepStandbyNames[0] != '\\0'"
 mutant lease-end simulation 'a duplicate' src/core/window.h \
   'config_.rules.lease_end_ms = span.end_ms;' ''
 mutant simulated-floor simulation 'a duplicate|an inversion' src/core/horizon.h \

@@ -29,8 +29,7 @@ my $endless = $server->launch(
 	      PERFORM snowflake_nextval(); ASSERT zone = current_setting('timezone');
 	  END LOOP; END $$});
 $server->wait_for('SELECT issued > 0 FROM snowflake_stats WHERE shard = 5');
-$server->reconfigure(q{timezone = 'Asia/Tokyo'});
-$server->reconfigure(q{snowflake.shards = '6'});
+$server->reconfigure(q{timezone = 'Asia/Tokyo'}, q{snowflake.shards = '6'});
 like(($endless->())[1], qr/55S03: shard 5/, 'a reload stops a running statement, and changes nothing else in it');
 like($server->checked('shard_id'), qr/^error: shard 5 is not owned/, 'the check says so');
 
