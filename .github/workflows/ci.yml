@@ -31,7 +31,14 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        script: [test, lint, torture, torture --leases, mutants, test-packages]
+        script:
+          - test
+          - lint
+          - torture
+          - torture --leases
+          - torture --etcd
+          - mutants
+          - test-packages
     steps:
       - run: apt-get update && apt-get install -y git ca-certificates
       - uses: actions/checkout@v4
