@@ -21,6 +21,7 @@ def print_table(table: Table) -> None:
     print()
     for row in [table[0], ["-" * width for width in widths], *table[1:]]:
         print("|", " | ".join(cell.ljust(width) for cell, width in zip(row, widths)), "|")
+    print(flush=True)
 
 
 def main() -> None:
@@ -41,16 +42,14 @@ def main() -> None:
     LEASED.create(wide)
     caption = f"PostgreSQL {DEFAULT.sql('SHOW server_version').split()[0]}, {os.cpu_count()} cores"
 
-    tables = []
+    print(f"\n{caption}")
     if "table" in options.parts:
         measured = contenders.measure(size, options.contender)
         options.chart.write_text(chart.draw(measured, caption))
-        tables.append(contenders.as_table(measured))
-    if rows := [row for name, part in PARTS.items() if name in options.parts for row in part(size)]:
-        tables.append([["Measure", "Result", "Target"], *rows])
-    print(f"\n{caption}")
-    for table in tables:
-        print_table(table)
+        print_table(contenders.as_table(measured))
+    for name, part in PARTS.items():
+        if name in options.parts:
+            print_table([["Measure", "Result", "Target"], *part(size)])
 
 
 if __name__ == "__main__":

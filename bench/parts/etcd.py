@@ -12,7 +12,7 @@ from urllib.request import ProxyHandler, build_opener
 
 from harness import Size, Table, percentile, progress
 
-SOURCE = Path(__file__).parents[2]
+HOLDERS_PROGRAM = Path(__file__).parents[1] / "etcd_holders"  # scripts/bench builds it
 
 
 def free_address() -> str:
@@ -26,11 +26,12 @@ def requests_served(address: str) -> int:
     return round(sum(map(float, counts)))
 
 
-def renewals(program: Path, address: str, holders: int, shards: int,
+def renewals(address: str, holders: int, shards: int,
              seconds: int) -> tuple[list[float], float, float]:
     """Their latencies in ms, their rate, and the requests that each took."""
     progress(f"etcd, {holders} holders of {shards} shards")
-    command = [str(program), f"etcd://{address}/{holders}", *map(str, (holders, shards, seconds))]
+    url = f"etcd://{address}/{holders}"
+    command = [str(each) for each in (HOLDERS_PROGRAM, url, holders, shards, seconds)]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as run:
         assert run.stdout is not None
         run.stdout.readline()
@@ -49,10 +50,6 @@ def measure(size: Size) -> Table:
     holders = min(1000, size.rows // 1000)
     address = free_address()
     with tempfile.TemporaryDirectory() as folder:
-        program = Path(folder, "etcd_holders")
-        subprocess.run(["c++", "-std=c++20", "-Isrc", "-o", program, "bench/etcd_holders.cpp",
-                        *SOURCE.glob("src/etcd/*.o"), *SOURCE.glob("src/core/registry*.o"),
-                        "-lcurl", "-pthread"], cwd=SOURCE, check=True)
         with subprocess.Popen(["etcd", f"--listen-client-urls=http://{address}",
                                f"--advertise-client-urls=http://{address}",
                                f"--listen-peer-urls=http://{free_address()}"],
@@ -61,8 +58,8 @@ def measure(size: Size) -> Table:
                 while subprocess.run(["etcdctl", "--endpoints", address, "endpoint", "health"],
                                      capture_output=True).returncode != 0 and etcd.poll() is None:
                     time.sleep(0.1)
-                big, _, trips = renewals(program, address, 1, 8192, 2 * size.few_rounds)
-                many, rate, _ = renewals(program, address, holders, 1, 4 * size.few_rounds)
+                big, _, trips = renewals(address, 1, 8192, 2 * size.few_rounds)
+                many, rate, _ = renewals(address, holders, 1, 4 * size.few_rounds)
             finally:
                 etcd.kill()
     return [
