@@ -64,7 +64,10 @@ def measure(size: Size) -> Table:
                 "at most 1.0") for s in shapes),
         *(ratio(f"`COPY`'s time / `bigserial`'s: {s.name}", plain[s, OURS] / plain[s, SERIAL],
                 "" if s is BARE else "at most 1.05") for s in shapes),
-        *(ratio(f"The same with `max_lead = 10s`: {s.name}", leading[s, OURS] / leading[s, SERIAL],
+        *([f"  its rate / 1,024,000 a second: {s.name}",
+           f"{rows / plain[s, OURS] / 1_024_000:.1%}", ""] for s in shapes),
+        *(ratio(f"`COPY`'s time with `max_lead = 10s` / `bigserial`'s: {s.name}",
+                leading[s, OURS] / leading[s, SERIAL],
                 "at most 0.6" if s is BARE else "at most 0.85") for s in shapes),
         ratio("The same with a shard and a layout: no index",
               leading[BARE, SHARDED] / leading[BARE, SERIAL], "at most 0.6")]

@@ -63,7 +63,7 @@ def measure(size: Size) -> Table:
             finally:
                 etcd.kill()
     return [
-        ["etcd: renewing 8,192 shards (round trips)", f"{median(big):.0f} ms ({trips:g})",
+        ["etcd: renewing 8,192 shards (round trips)", f"{median(big):.1f} ms ({trips:g})",
          "under 100 ms (1)"],
         [f"etcd: renewals served for {holders:,} holders (99th percentile)",
          f"{rate:,.0f}/s ({percentile(many, 0.99):.0f} ms)", f"{holders:,}/s"]]

@@ -26,7 +26,7 @@ def measure(size: Size) -> Table:
         "-c", "50", "-j", "2", "-R", "1000", "-T", str(2 * size.few_rounds))
     return [
         ratio("Call with leases / without", t["leased"] / t["free"], "under 1.1"),
-        ["Renewing 8,192 shards, one round trip", f"{median(big.latencies_ms):.0f} ms",
+        ["Renewing 8,192 shards, one round trip", f"{median(big.latencies_ms):.1f} ms",
          "under 100 ms"],
         ["Renewals served for 1,000 holders (99th percentile)",
          f"{many.per_second:,.0f}/s ({percentile(many.latencies_ms, 0.99):.0f} ms)", "1,000/s"]]
