@@ -90,8 +90,11 @@ struct Grid {
             std::min(layout.end_ms(), Word::kEndMs), per_tick, (per_tick - 1) / 8};
   }
 
-  // Starting each tick at 0 would make id % 16 constant at low rates.
-  int64_t first_sequence(Word last) const noexcept { return last.next_sequence() & carry_mask; }
+  // Starting each tick at 0 would make id % 16 constant at low rates. After a busy tick it does
+  // not, and the whole range is needed: COPY takes 1,000 IDs at a go.
+  int64_t first_sequence(Word last) const noexcept {
+    return last.next_sequence() > per_tick / 2 ? 0 : last.next_sequence() & carry_mask;
+  }
 };
 
 struct Rules {

@@ -40,6 +40,12 @@ BOOST_AUTO_TEST_CASE(a_spent_tick_waits_for_the_next) {
   BOOST_TEST(shard.sequence_waits == 2);
 }
 
+BOOST_AUTO_TEST_CASE(only_a_quiet_tick_hands_on_its_sequence) {
+  for (int64_t tick = 0; tick < 20; ++tick) BOOST_TEST(claim_at(kNowMs + tick, 1000).count == 1000);
+  BOOST_TEST(kDefaultLayout.decode(claim_at(kNowMs + 20, 131).first_id).sequence == 0);
+  BOOST_TEST(kDefaultLayout.decode(claim_at(kNowMs + 21).first_id).sequence == 3);
+}
+
 BOOST_AUTO_TEST_CASE(the_short_way_stays_inside_its_tick) {
   const Claim first = claim(1022);
   const OpenTick tick = OpenTick::of(kDefaultLayout, first);
