@@ -53,7 +53,11 @@ struct alignas(64) BasicShard {
 
   // Takes `count` sequences from `from` on, if the word is still `seen`. If not, updates `seen`.
   bool advance(Word& seen, Word from, int64_t count) noexcept {
-    if (!word.compare_exchange_strong(seen.bits, from.bits + count)) return false;
+    uint64_t bits = seen.bits;  // unlike a member, it stays in a register
+    if (!word.compare_exchange_strong(bits, from.bits + count)) [[unlikely]] {
+      seen.bits = bits;
+      return false;
+    }
     if (seen.bits != from.bits && seen.next_sequence() != from.next_sequence()) [[unlikely]] {
       issued_before += seen.next_sequence() - from.next_sequence();
     }
@@ -263,8 +267,9 @@ inline constexpr int64_t kNoId = -1;
 
 // The short way to one ID while the tick holds: what claim_ids would give. kNoId if the
 // shard has spent or passed the tick.
-inline int64_t claim_in_tick(auto& shard, int64_t shard_number, const Grid& grid,
-                             const OpenTick& tick) noexcept {
+[[gnu::always_inline]] inline int64_t claim_in_tick(auto& shard, int64_t shard_number,
+                                                    const Grid& grid,
+                                                    const OpenTick& tick) noexcept {
   const uint64_t first_word = Word::of(tick.start_ms, 0).bits;
   for (Word word{shard.word};;) {
     uint64_t sequence = word.bits - first_word;

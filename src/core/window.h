@@ -74,7 +74,7 @@ class Window {
 
   // One compare-and-swap, inside a tick in which issue() has succeeded. kNoId if the call is in any
   // way unusual.
-  int64_t issue_quickly(int64_t shard_number, int64_t now_us) {
+  [[gnu::always_inline]] int64_t issue_quickly(int64_t shard_number, int64_t now_us) {
     if (!tick_.holds(now_us) || host.is_stale()) [[unlikely]] {
       return kNoId;
     }
