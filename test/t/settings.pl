@@ -24,19 +24,18 @@ like($server->complaint(q{SET ROLE app; SET snowflake.shards = ''; SELECT snowfl
 	like($server->complaint('SELECT snowflake_nextval(7)'), qr/55S03/, 'nor does a connection option');
 }
 
-my $endless = $server->launch(
-	q{DO $$ DECLARE zone text := current_setting('timezone'); BEGIN LOOP
-	      PERFORM snowflake_nextval(); ASSERT zone = current_setting('timezone');
-	  END LOOP; END $$});
+my $endless = $server->launch(q{DO $$ BEGIN LOOP PERFORM snowflake_nextval(); END LOOP; END $$});
 $server->wait_for('SELECT issued > 0 FROM snowflake_stats WHERE shard = 5');
-$server->reconfigure(q{timezone = 'Asia/Tokyo'}, q{snowflake.shards = '6'});
-like(($endless->())[1], qr/55S03: shard 5/, 'a reload stops a running statement, and changes nothing else in it');
+$server->reconfigure(q{snowflake.shards = '6'});
+like(($endless->())[1], qr/55S03: shard 5/, 'a reload stops a running statement');
 like($server->checked('shard_id'), qr/^error: shard 5 is not owned/, 'the check says so');
 
 # The statement ends when the row appears, with the list that it has then.
 $server->sql('CREATE TABLE stop ()');
-my $until_stopped = q{DO $$ BEGIN
-    WHILE NOT EXISTS (TABLE stop) LOOP PERFORM snowflake_nextval(6); END LOOP;
+my $until_stopped = q{DO $$ DECLARE zone text := current_setting('timezone'); BEGIN
+    WHILE NOT EXISTS (TABLE stop) LOOP
+        PERFORM snowflake_nextval(6); ASSERT zone = current_setting('timezone');
+    END LOOP;
     PERFORM snowflake_nextval(6); DELETE FROM stop;
     RAISE NOTICE 'has %', current_setting('snowflake.shards'); END $$};
 
@@ -63,12 +62,12 @@ for my $fault ('this is no setting', 'no_such_setting = 1')
 # With the IDs far ahead of the clock, the horizon need not move, so only the reload can stop them.
 $server->sql(q{SELECT snowflake_advance(snowflake_first_id(now() + '50 min'))});
 $endless = launch_until_stopped();
-$server->reconfigure(q{snowflake.shards = '6-7'});
+$server->reconfigure(q{snowflake.shards = '6-7'}, q{timezone = 'Asia/Tokyo'});
 $server->sql('SELECT snowflake_stats_reset()');
 $server->wait_for('SELECT issued > 1 FROM snowflake_stats WHERE shard = 6');
 $server->reconfigure(q{snowflake.shards = '7'});
 $server->sql('INSERT INTO stop DEFAULT VALUES');
-like(($endless->())[1], qr/55S03: shard 6/, 'the second reload of a statement is seen too');
+like(($endless->())[1], qr/55S03: shard 6/, 'the second reload of a statement is seen too, and the first changed nothing else in it');
 $server->sql('SELECT snowflake_reset_horizon()');
 
 for my $what (qw(ALL SEQUENCES))
