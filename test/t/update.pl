@@ -58,7 +58,7 @@ my %present = map { $_ => 1 } split /\n/, $server->sql($surface, 'fresh');
 cmp_ok(scalar @released, '>', 40, '1.0 has functions and views');
 is(join("\n", grep { !$present{$_} } @released), q{}, 'each keeps its arguments, columns and properties');
 
-$server->sql('ALTER EXTENSION snowflake UPDATE', 'updated');
+is($server->complaint('ALTER EXTENSION snowflake UPDATE', 'updated'), q{}, 'the update says nothing');
 my $fresh = objects('fresh');
 cmp_ok(scalar @{$fresh}, '>', 200, 'the dump shows the extension\'s members');
 is_deeply(objects($_), $fresh, "$_ equals fresh") for qw(updated restored);
@@ -73,6 +73,10 @@ $server->sql("$grants ALTER EXTENSION snowflake UPDATE", install(granted => '1.0
 restore(granted => 'granted_restored');
 $fresh = objects('fresh');
 is_deeply(objects($_), $fresh, "$_ has the user's own grants and views") for qw(granted granted_restored);
+
+my $revoke = 'REVOKE EXECUTE ON FUNCTION "odd place".snowflake_nextval() FROM PUBLIC';
+like($server->complaint("$revoke; ALTER EXTENSION snowflake UPDATE", install(revoked => '1.0')),
+	qr/WARNING: .*every role may execute snowflake_id/, 'the update warns if the generator was not for every role');
 
 install(busy => '1.0');
 my $reader = $server->session('busy');
