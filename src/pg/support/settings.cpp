@@ -101,10 +101,11 @@ void define_settings() {
                           kFlags | GUC_UNIT_MS, nullptr, note_change, nullptr);
 
   // Defining a PGC_POSTMASTER setting after startup is fatal.
-  DefineCustomStringVariable(
-      "snowflake.registry", "Connection string of the database that leases shards.", nullptr,
-      &settings.registry, "", settings.is_preloaded ? PGC_POSTMASTER : PGC_SIGHUP,
-      kFlags | GUC_SUPERUSER_ONLY, nullptr, note_change, nullptr);
+  DefineCustomStringVariable("snowflake.registry", "Registry that leases shards.",
+                             "An etcd:// or etcds:// URL, or a database's connection string.",
+                             &settings.registry, "",
+                             settings.is_preloaded ? PGC_POSTMASTER : PGC_SIGHUP,
+                             kFlags | GUC_SUPERUSER_ONLY, nullptr, note_change, nullptr);
   DefineCustomIntVariable("snowflake.lease_period", "How long IDs flow while the registry is down.",
                           nullptr, &settings.lease_period_ms, 30'000, 1000, kHourMs, PGC_SIGHUP,
                           kFlags | GUC_UNIT_MS, nullptr, note_change, nullptr);
