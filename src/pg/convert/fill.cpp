@@ -159,8 +159,7 @@ void tell(Progress& progress, Oid table, int64_t pages_done, int64_t pages) {
   const double share = static_cast<double>(pages_done) / static_cast<double>(pages);
   const double seconds = static_cast<double>(ms_since(progress.start)) / 1000;
   const char* text =
-      psprintf("snowflake: filling %s: %s rows done, %.0f%%, about %.0f s left",
-               DatumGetCString(DirectFunctionCall1(regclassout, ObjectIdGetDatum(table))),
+      psprintf("snowflake: filling %s: %s rows done, %.0f%%, about %.0f s left", name_of(table),
                show_number(progress.rows), 100 * share, seconds * (1 - share) / share);
   pgstat_report_activity(STATE_RUNNING, text);
   if (pages_done == pages || ms_since(progress.last_notice) >= kNoticeEveryMs) {

@@ -22,10 +22,6 @@ constexpr int64_t kQuietMs = 1000;  // before a wait is worth a notice
 constexpr int64_t kShortestQueueMs = 3;
 constexpr int64_t kLongestOnlineQueueMs = 100;
 
-char* name_of(Oid relation) {
-  return DatumGetCString(DirectFunctionCall1(regclassout, ObjectIdGetDatum(relation)));
-}
-
 Transactions find_holders(Oid relation, LOCKMODE conflicting_with) {
   LOCKTAG tag;
   SET_LOCKTAG_RELATION(tag, MyDatabaseId, relation);

@@ -13,6 +13,10 @@ extern "C" {
 
 namespace snowflake {
 
+inline char* name_of(Oid relation) {
+  return DatumGetCString(DirectFunctionCall1(regclassout, ObjectIdGetDatum(relation)));
+}
+
 inline void require_owner(Oid relation) {
   if (!object_ownercheck(RelationRelationId, relation, GetUserId())) {
     aclcheck_error(ACLCHECK_NOT_OWNER, get_relkind_objtype(get_rel_relkind(relation)),
