@@ -91,11 +91,13 @@ my %faults = (
 	$etcd ? ('etcd leader lost' => sub { $etcd->start; $etcd->crash($etcd->leader) }) : ());
 my @menu = (('clock step') x 2, sort keys %faults);
 
-# The test library draws random numbers too, so each fault has its own seed.
-my ($started, $count, %counts) = (time, 0);
+# The test library draws random numbers too, so each fault has its own seed. That is drawn, not
+# counted: neighbouring seeds would give the faults in much the same order, round after round.
+my ($started, $seed, $count, %counts) = (time, $option{seed}, 0);
 while (($count < $option{faults} || received() < $option{ids}) && time - $started < $option{seconds})
 {
-	srand $option{seed} + $count;
+	srand $seed;
+	$seed = int rand 2**31;
 	my $goal = received() + (0.5 + rand) * $option{ids} / $option{faults};
 	my $fault = $menu[ rand @menu ];
 	Server::wait_until('IDs flow again', sub { received() >= $goal });
