@@ -7,6 +7,7 @@ use parent 'PostgreSQL::Test::Cluster';
 
 use Carp;
 use IPC::Run;
+use POSIX ();
 use PostgreSQL::Test::Utils qw(append_to_file);
 use Test::More;
 use Time::HiRes qw(usleep time);
@@ -174,6 +175,20 @@ sub crash
 	$self->{_pid} = undef;
 	wait_until('the server is gone', sub { !kill 0, @processes });
 	return;
+}
+
+# A psql that cannot connect may be gone before it is handed its input, which IPC::Run takes for a
+# fault. An input that fits the pipe is written at once, so none of it has run, and we try again.
+sub psql
+{
+	my ($self, $database, $sql, @options) = @_;
+	my ($wants_output, @result) = wantarray;
+	my $run = sub { $self->SUPER::psql($database, $sql, @options) };
+	until (@result = eval { $wants_output ? $run->() : scalar $run->() })
+	{
+		croak $@ if $@ !~ /Broken pipe/ || length $sql > POSIX::PIPE_BUF;
+	}
+	return $wants_output ? @result : $result[0];
 }
 
 sub sql
