@@ -269,6 +269,14 @@ sub restart_lease_worker
 	return;
 }
 
+# Returns once its span ends more than that many seconds later than it does now.
+sub await_renewal
+{
+	my ($self, $seconds) = @_;
+	my $end = $self->sql('SELECT coalesce(max(leased_until), now()) FROM snowflake_stats');
+	return $self->wait_for("SELECT leased_until > timestamptz '$end' + '$seconds s' FROM snowflake_stats");
+}
+
 sub next_id
 {
 	my ($self, $database) = @_;

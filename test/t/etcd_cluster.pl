@@ -24,8 +24,7 @@ sub holder
 sub goes_on
 {
 	my ($server, $name) = @_;
-	my $end = $server->sql('SELECT coalesce(max(leased_until), now()) FROM snowflake_stats');
-	$server->wait_for("SELECT leased_until > timestamptz '$end' + '1 s' FROM snowflake_stats");
+	$server->await_renewal(1);
 	my $count = $server->sql('SELECT count(*) FROM issued');
 	$server->wait_for("SELECT count(*) > $count FROM issued");
 	return is($server->sql('SELECT lease_losses FROM snowflake_stats'), 0, $name);

@@ -44,8 +44,7 @@ $etcd->ctl(split q{ })
   for 'role add snowflake', 'role grant-permission snowflake --prefix readwrite /snowflake/',
   'user add leaser:open@sesame', 'user grant-role leaser snowflake',
   'user add root:root', 'user grant-role root root', 'auth enable';
-my $end = $holder->sql('SELECT leased_until FROM snowflake_stats');
-$holder->wait_for("SELECT leased_until > timestamptz '$end' + '5 s' FROM snowflake_stats");
+$holder->await_renewal(5);
 ok(!$holder->log_contains(qr/could not renew/), 'it logs in, and again as tokens expire, with no failed renewal');
 
 my $reader = Server->create('reader');

@@ -42,11 +42,7 @@ is(fence(), 0, 'a new registry has no fence');
 
 # The same cluster id: only a holder that the snapshot lacks a renewal of can tell. The second
 # renewal from now was surely sent after the snapshot.
-for (1 .. 2)
-{
-	my $until = $witness->sql('SELECT leased_until FROM snowflake_stats');
-	$witness->wait_for("SELECT leased_until > '$until' FROM snowflake_stats");
-}
+$witness->await_renewal(0) for 1 .. 2;
 my $end = crash_with_span(holder('lost', 5));
 $etcd->restore($snapshot);
 Server::wait_until('there is a fence', sub { fence() > 0 });
