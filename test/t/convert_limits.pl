@@ -42,7 +42,7 @@ $server->sql("$online WHERE statement ~ 'ADD COLUMN' \\gexec");
 my $writer = $server->session;
 $writer->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT');
 my $fill = $server->launch($server->sql("$online WHERE statement ~ '_fill..public.orders'"));
-$server->wait_for(q{SELECT to_jsonb(o) - 'gate' @? '$.* ? (@ == null)' IS FALSE FROM orders o WHERE id = 1});
+$server->wait_for(q{SELECT (to_jsonb(o) - 'gate')::text !~ 'null' FROM orders o WHERE id = 1});
 $writer->query('UPDATE orders SET gate = NULL WHERE id = 1');
 like($writer->{stderr}, qr/40001/, 'an old snapshot cannot update a row that the back-fill wrote');
 $writer->quit;
