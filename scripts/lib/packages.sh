@@ -51,7 +51,7 @@ need() {
 
 # Sets system_pg_config to $PG_CONFIG, or else to this machine's PostgreSQL.
 need_postgres() {
-  need make:make g++:c++
+  need make:make g++:c++ ccache:ccache
   if [[ -n ${PG_CONFIG:-} ]] || ! has_apt; then
     system_pg_config=$(command -v "${PG_CONFIG:-pg_config}") ||
       die "install PostgreSQL 14 or later with its server headers and libpq, or set PG_CONFIG"
@@ -70,3 +70,5 @@ need_postgres() {
     -f $("$system_pg_config" --includedir-server)/postgres.h ]] ||
     die "$system_pg_config has no server or no server headers: install both, or set PG_CONFIG"
 }
+
+system_major() { "$system_pg_config" --version | grep -oE '[0-9]+' | head -n 1; }

@@ -12,25 +12,51 @@ need_tap() {
 # need_for_tap FILE...: the packages in each one's line "# Needs: ...", where MAJOR is the system's.
 need_for_tap() {
   local packages major
-  major=$("$system_pg_config" --version | grep -oE '[0-9]+' | head -n 1)
+  major=$(system_major)
   read -ra packages <<<"$(cd "$root/test/t" && sed -n 's/^# Needs: //p' "$@" | xargs)"
   need "${packages[@]/MAJOR/$major}"
 }
 
-# add_tools FILE...: into the sandbox, what their lines "# Conda: PACKAGE..." and "# Npm: FOLDER" ask
-# for. Exports CONDA_TOOLS if those packages could be installed.
+# npm_install FOLDER [OPTION...]: in the copy of the source.
+npm_install() {
+  local folder=$source_copy/$1 name
+  name=npm-$({ echo "$@" && cat "$folder"/package*.json; } | digest)
+  command -v npm >/dev/null || need npm:npm
+  cached "$name" from_npm "$@"
+  [[ -d $folder/node_modules ]] || cp -a "$cache/$name/node_modules" "$folder"
+}
+
+from_npm() {
+  say "Installing the packages of $2"
+  (cd "$source_copy/$2" && quietly npm install --no-audit --no-fund --ignore-scripts "${@:3}" &&
+    mkdir -p "$1" node_modules && cp -a node_modules "$1")
+}
+
+# mentions WORD FILE: the test does, or a module of ours that it uses.
+mentions() {
+  (cd "$root/test/lib" && sed -nE 's/^use ([A-Za-z]+).*/\1.pm/p' "$2" | xargs grep -qs "$1" "$2")
+}
+
+# add_tools FILE...: what each one's lines "# Npm: FOLDER" and "# Conda: PACKAGE..." ask for, and the
+# releases that it mentions. run-test hands it CONDA_TOOLS, INSTALL_1_0 and so on, if they can be had.
 add_tools() {
-  local packages folder
-  read -ra packages <<<"$(sed -n 's/^# Conda: //p' "$@" | xargs)"
-  if ((${#packages[@]} > 0)); then
-    say "Installing ${packages[*]} from conda-forge, for this run only"
-    ! from_conda "$sandbox/tools" "${packages[@]}" || export CONDA_TOOLS=$sandbox/tools
-  fi
-  while read -r folder; do
-    command -v npm >/dev/null || need npm:npm
-    say "Installing the packages of $folder, for this run only"
-    (cd "$source_copy/$folder" && quietly npm install --omit=dev --no-audit --no-fund --ignore-scripts)
-  done < <(sed -n 's/^# Npm: //p' "$@")
+  local file own packages folder version variable
+  for file; do
+    own=$sandbox/tools/${file##*/}
+    mkdir -p "$own"
+    read -ra packages <<<"$(sed -n 's/^# Conda: //p' "$file" | xargs)"
+    if ((${#packages[@]} > 0)) && from_conda "${packages[@]}"; then
+      ln -sfn "$conda_prefix" "$own/conda"
+    fi
+    while read -r folder; do npm_install "$folder" --omit=dev; done < <(sed -n 's/^# Npm: //p' "$file")
+    for version in "${!RELEASES[@]}"; do
+      variable=INSTALL_${version/./_}
+      if mentions "$variable" "$file" && has_release "$version"; then
+        add_release "$version"
+        ln -sfn "$sandbox/release-$version" "$own/$variable"
+      fi
+    done
+  done
 }
 
 # regress [TEST...]: against the server that is running.
@@ -41,16 +67,17 @@ regress() {
 
 # build_tests TARGET...: of test/Makefile, into $sandbox/build.
 build_tests() {
-  quietly make -C "$source_copy/test" -j"$(getconf _NPROCESSORS_ONLN)" BUILD="$sandbox/build" \
+  quietly with_ccache make -C "$source_copy/test" -j"$cores" BUILD="$sandbox/build" \
     PG_CONFIG="$system_pg_config" "$@"
 }
 
-pg_regress_path() { find "$bindir/.." -name pg_regress -type f -print -quit; }
+pg_regress_path() { find "$bindir/.." -name pg_regress -print -quit; }
 
 with_tap() {
   unprivileged env PERL5LIB="$perl_modules:$source_copy/test/lib${PERL5LIB:+:$PERL5LIB}" \
     TESTDIR="$work" TESTDATADIR="$work/tmp_check" TESTLOGDIR="$work/tmp_check/log" \
-    BUILD_PG_CONFIG="${make_flags[0]#*=}" \
+    BUILD_PG_CONFIG="${make_flags[0]#*=}" TOOLS_DIR="$sandbox/tools" \
+    INSTALL_PREFIX="$(dirname "${bindir#"$installation"}")" \
     PG_REGRESS="$(pg_regress_path)" SOURCE_DIR="$source_copy" BUILD_DIR="$sandbox/build" "$@"
 }
 
