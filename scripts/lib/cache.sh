@@ -34,10 +34,11 @@ with_ccache() {
 # from_conda PACKAGE...: sets conda_prefix to an environment that has them.
 from_conda() {
   conda_prefix=$cache/conda-$(digest <<<"$*")
+  [[ -f $conda_prefix.done ]] || say "Installing $* from conda-forge"
   cached "${conda_prefix##*/}" create_environment "$@"
 }
 
+# create_environment PREFIX PACKAGE...
 create_environment() {
-  say "Installing ${*:2} from conda-forge"
   quietly flock "$cache/conda.lock" micromamba create -y --override-channels -c conda-forge -p "$@"
 }

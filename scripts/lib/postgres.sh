@@ -9,6 +9,11 @@ declare -rA RELEASES=([1.0]=100bdcf [1.1]=aeecdd9)
 # among links to all else, are an installation of their own.
 copy_postgres() {
   local option directory
+  # Those of conda know only the place that they were installed in.
+  if [[ $pg_config == "$cache"/conda-* ]]; then
+    create_environment "$1${pg_config%/bin/*}" "postgresql=$("$pg_config" --version | cut -d ' ' -f 2)"
+    return
+  fi
   for option in --bindir --pkglibdir --sharedir --includedir-server; do
     directory=$("$pg_config" "$option")
     mkdir -p "$1${directory%/*}"
@@ -63,15 +68,17 @@ use_postgres() {
 # That takes the git history.
 has_release() { git -C "$root" cat-file -e "${RELEASES[$1]}" 2>/dev/null; }
 
-# add_release VERSION: makes $sandbox/release-VERSION, the chosen PostgreSQL with that release.
+# add_release VERSION [FOLDER]: the chosen PostgreSQL with that release, in $sandbox/release-VERSION.
 add_release() {
-  local name
-  [[ ! -d $sandbox/release-$1 ]] || return 0
+  local name folder=${2:-$sandbox/release-$1}
   need libcurl4-openssl-dev nlohmann-json3-dev
   name=release-$1-$("$pg_config" | digest)
   cached "$name" build_release "$1"
-  copy_postgres "$sandbox/release-$1"
-  cp -R "$cache/$name/." "$sandbox/release-$1"
+  rm -rf "$folder"
+  copy_postgres "$folder"
+  cp -R "$cache/$name/." "$folder"
+  # A test may install the present version over it.
+  ((EUID != 0)) || find "$folder" -name 'snowflake*' -printf '%h\0' | xargs -0 chown nobody
 }
 
 build_release() {
@@ -86,7 +93,7 @@ need_assert_postgres() {
   local major name
   has_apt || die "a server with assertions is built from Debian's source package"
   major=$(system_major)
-  name=assert-$(dpkg-query -W -f '${Version}' "postgresql-$major" | tr -c '0-9a-z.' -)
+  name=assert-$major
   need bison flex libssl-dev zlib1g-dev libicu-dev pkg-config valgrind bzip2
   cached "$name" build_assert_postgres "postgresql-$major"
   pg_config=$cache/$name/bin/pg_config
@@ -95,10 +102,10 @@ need_assert_postgres() {
 build_assert_postgres() (
   say "Building $2 with assertions, which takes some minutes"
   mkdir -p "$sandbox"/assert/{lists/partial,sources} && cd "$sandbox/assert" || exit
-  # The machine's own list of sources stays as it is.
+  # The source of the distribution's last point release. The machine's own list stays as it is.
   # shellcheck disable=SC2016
   apt-get indextargets --no-release-info --format 'deb-src $(REPO_URI) $(RELEASE) $(COMPONENT)' \
-    'Created-By: Packages' | grep -E '/(debian|debian-security|ubuntu|pub/repos/apt)/ ' | sort -u >sources.list
+    'Created-By: Packages' | grep -E '/(debian|ubuntu|pub/repos/apt)/ ' | sort -u >sources.list
   local apt=(apt-get -o Dir::Etc::SourceList="$PWD/sources.list" -o Dir::Etc::SourceParts="$PWD/sources"
     -o Dir::State::Lists="$PWD/lists" -o Dir::Cache="$PWD")
   quietly "${apt[@]}" update && quietly "${apt[@]}" source --download-only --only-source "$2" &&

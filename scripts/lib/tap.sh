@@ -52,8 +52,7 @@ add_tools() {
     for version in "${!RELEASES[@]}"; do
       variable=INSTALL_${version/./_}
       if mentions "$variable" "$file" && has_release "$version"; then
-        add_release "$version"
-        ln -sfn "$sandbox/release-$version" "$own/$variable"
+        add_release "$version" "$own/$variable"
       fi
     done
   done
