@@ -1,7 +1,9 @@
 #include "etcd/address.h"
 
-#include <algorithm>
+#include <curl/curl.h>
+
 #include <cctype>
+#include <memory>
 
 #include "core/scanner.h"
 
@@ -23,18 +25,11 @@ std::string_view take_until(std::string_view& text, char separator) {
 }
 
 std::string unescape(std::string_view text) {
-  std::string plain;
-  for (size_t i = 0; i < text.size(); ++i) {
-    auto byte = static_cast<unsigned char>(text[i]);
-    if (byte == '%') {
-      const std::string_view digits = text.substr(i + 1, 2);
-      const char* stop = std::from_chars(digits.begin(), digits.end(), byte, 16).ptr;
-      require(stop - digits.begin() == 2 && byte != 0, "write % as %25");
-      i += 2;
-    }
-    plain += static_cast<char>(byte);
-  }
-  return plain;
+  int size = 0;
+  const std::unique_ptr<char, decltype(&curl_free)> plain(
+      curl_easy_unescape(nullptr, std::string(text).c_str(), 0, &size), curl_free);
+  require(plain && std::ssize(std::string_view(plain.get())) == size, "it cannot hold %00");
+  return plain.get();
 }
 
 std::string endpoint(std::string_view item, bool is_secure) {

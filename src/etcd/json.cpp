@@ -6,14 +6,22 @@
 
 #include "etcd/failure.h"
 
+extern "C" {
+#include "c.h"
+#include "common/base64.h"
+}
+
 namespace snowflake::etcd {
 namespace {
 
 // Bounds the memory that a reply can take. 65,536 holders would need half as many.
 constexpr ptrdiff_t kMaxJsonItems = 1'000'000;
 
-constexpr std::string_view kBase64 =
-    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+#if PG_VERSION_NUM < 180000
+using Byte = char;
+#else
+using Byte = uint8;
+#endif
 
 }  // namespace
 
@@ -53,33 +61,19 @@ int64_t number_field(const Json& object, const char* name) {
 }
 
 std::string to_base64(std::string_view bytes) {
-  std::string text;
-  uint32_t bits = 0;
-  int count = 0;
-  for (const unsigned char byte : bytes) {
-    bits = bits << 8 | byte;
-    for (count += 8; count >= 6; count -= 6) text += kBase64[bits >> (count - 6) & 63];
-  }
-  if (count > 0) text += kBase64[bits << (6 - count) & 63];
-  text.append((4 - text.size() % 4) % 4, '=');
+  const int size = static_cast<int>(bytes.size());
+  std::string text(pg_b64_enc_len(size), '\0');
+  text.resize(pg_b64_encode(reinterpret_cast<const Byte*>(bytes.data()), size, text.data(),
+                            pg_b64_enc_len(size)));
   return text;
 }
 
 std::string from_base64(std::string_view text) {
-  while (text.ends_with('=')) text.remove_suffix(1);
-  std::string bytes;
-  uint32_t bits = 0;
-  int count = 0;
-  for (const char digit : text) {
-    const size_t value = kBase64.find(digit);
-    if (value == std::string_view::npos) refuse_reply();
-    bits = bits << 6 | value;
-    count += 6;
-    if (count < 8) continue;
-    count -= 8;
-    bytes += static_cast<char>(bits >> count);
-  }
-  return bytes;
+  const int size = static_cast<int>(text.size());
+  std::string bytes(size, '\0');
+  const int length = pg_b64_decode(text.data(), size, reinterpret_cast<Byte*>(bytes.data()), size);
+  if (length < 0) refuse_reply();
+  return bytes.substr(0, length);
 }
 
 std::string printable(std::string_view text, size_t limit) {

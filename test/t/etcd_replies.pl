@@ -67,7 +67,7 @@ for my $case (
 	[ 'etcd:///a', 'host is missing' ],
 	[ 'etcd://127.0.0.1:1,/a', 'host is missing' ],
 	[ 'etcd://127.0.0.1:65536/a', 'port is malformed' ],
-	[ 'etcd://127.0.0.1:1/a%2', 'write % as %25' ],
+	[ 'etcd://127.0.0.1:1/a%00', 'cannot hold %00' ],
 	[ 'etcd://127.0.0.1:1/a?colour=red', 'its parameters are' ],
 	[ 'etcd://127.0.0.1:1/a?cacert=ca.pem', 'need etcds://' ],
 	[ 'etcd://leaser@127.0.0.1:1/a', 'needs a password' ])
