@@ -1,5 +1,4 @@
-// Reads an epoch. The server's own parser will not do: it depends on DateStyle and TimeZone,
-// and it guesses at 01/02/2020.
+// Reads an epoch.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +8,7 @@
 
 namespace snowflake {
 
-// Takes Unix milliseconds, or an ISO 8601 date with an optional time and offset.
-LayoutFault parse_epoch(std::string_view text, int64_t& epoch_ms) noexcept;
+// Takes Unix milliseconds, or a time as format_layout() writes it. All else goes to read_date.
+LayoutFault parse_epoch(std::string_view text, DateReader read_date, int64_t& epoch_ms) noexcept;
 
 }  // namespace snowflake

@@ -114,7 +114,8 @@ LayoutFault set_tick(Layout& layout, Scanner value) noexcept {
   return LayoutFault::none;
 }
 
-LayoutFault set_key(Layout& layout, size_t key, std::string_view value) noexcept {
+LayoutFault set_key(Layout& layout, size_t key, std::string_view value,
+                    DateReader read_date) noexcept {
   switch (key) {
     case kTime:
       return set_width(layout.time_bits, {value}, 1, 64);
@@ -127,7 +128,7 @@ LayoutFault set_key(Layout& layout, size_t key, std::string_view value) noexcept
     case kTick:
       return set_tick(layout, {value});
     case kEpoch:
-      return parse_epoch(value, layout.epoch_ms);
+      return parse_epoch(value, read_date, layout.epoch_ms);
     default:
       layout.shard_lowest = find_key(value) == kShard;
       return layout.shard_lowest || find_key(value) == kSequence ? LayoutFault::none
@@ -139,12 +140,14 @@ ParsedLayout refuse(LayoutFault fault, std::string_view culprit) noexcept {
   return {kDefaultLayout, fault, culprit};
 }
 
-ParsedLayout assemble(Layout layout, const Values& values, std::string_view widths) noexcept {
+ParsedLayout assemble(Layout layout, const Values& values, std::string_view widths,
+                      DateReader read_date) noexcept {
   if (!values[kDatacenter].empty() && (values[kShard].empty() || !widths.empty())) {
     return refuse(LayoutFault::lone_datacenter, values[kDatacenter]);
   }
   for (size_t key = 0; key < kKeyCount; ++key) {
-    const auto fault = values[key].empty() ? LayoutFault::none : set_key(layout, key, values[key]);
+    if (values[key].empty()) continue;
+    const LayoutFault fault = set_key(layout, key, values[key], read_date);
     if (fault != LayoutFault::none) return refuse(fault, values[key]);
   }
   // The list could then be in the order of the keys, or in that of the bits.
@@ -152,7 +155,7 @@ ParsedLayout assemble(Layout layout, const Values& values, std::string_view widt
   return {layout, layout.is_valid() ? LayoutFault::none : LayoutFault::too_many_bits, {}};
 }
 
-ParsedLayout parse_tidy(Scanner in) noexcept {
+ParsedLayout parse_tidy(Scanner in, DateReader read_date) noexcept {
   in.take_while(is_separator);
   if (in.done()) return refuse(LayoutFault::empty, {});
 
@@ -181,18 +184,18 @@ ParsedLayout parse_tidy(Scanner in) noexcept {
       preset = find_preset(word);
     }
   }
-  return assemble(preset != nullptr ? preset->layout : kDefaultLayout, values, widths);
+  return assemble(preset != nullptr ? preset->layout : kDefaultLayout, values, widths, read_date);
 }
 
 }  // namespace
 
-ParsedLayout parse_layout(std::string_view text) noexcept {
+ParsedLayout parse_layout(std::string_view text, DateReader read_date) noexcept {
   if (text.size() > kMaxTextBytes) return refuse(LayoutFault::too_long, {});
   std::array<char, kMaxTextBytes> copy;
   text.copy(copy.data(), text.size());
   tidy({copy.data(), text.size()});
 
-  ParsedLayout parsed = parse_tidy({{copy.data(), text.size()}});
+  ParsedLayout parsed = parse_tidy({{copy.data(), text.size()}}, read_date);
   const std::string_view part = parsed.culprit;
   parsed.culprit = text.substr(part.empty() ? 0 : part.data() - copy.data(), part.size());
   return parsed;

@@ -37,8 +37,11 @@ struct ParsedLayout {
   std::string_view culprit;  // the part of the input that is at fault
 };
 
-// The text is UTF-8.
-ParsedLayout parse_layout(std::string_view text) noexcept;
+// Reads a date as people type it, into Unix milliseconds.
+using DateReader = LayoutFault (*)(std::string_view text, int64_t& time_ms) noexcept;
+
+// The text is UTF-8. With no read_date, an epoch must be a number or in the canonical form.
+ParsedLayout parse_layout(std::string_view text, DateReader read_date = nullptr) noexcept;
 
 using LayoutText = std::array<char, 128>;  // NUL-terminated
 LayoutText format_layout(const Layout& layout) noexcept;

@@ -4,6 +4,7 @@
 #include "core/scanner.h"
 
 #include "pg/functions/arguments.h"
+#include "pg/functions/date_text.h"
 
 namespace snowflake {
 namespace {
@@ -88,7 +89,7 @@ Explanation explain(const ParsedLayout& parsed) {
 }  // namespace
 
 SQL_FUNCTION(snowflake_layout_in) {
-  const ParsedLayout parsed = parse_layout(as_utf8(PG_GETARG_CSTRING(0)));
+  const ParsedLayout parsed = parse_layout(as_utf8(PG_GETARG_CSTRING(0)), read_date);
   if (parsed.fault != LayoutFault::none) {
     const Explanation why = explain(parsed);
     fail(
