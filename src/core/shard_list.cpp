@@ -28,6 +28,7 @@ ShardListResult parse_shard_list(std::string_view text, ShardSet& shards) noexce
     return {};
   }
   shards.reset();
+  if (same_word(trim(text), "none")) return {};
   Scanner in{text};
   do {
     const std::string_view item = trim(in.take_while([](char c) { return c != ','; }));

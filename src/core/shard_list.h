@@ -19,7 +19,7 @@ struct ShardListResult {
   std::string_view culprit;
 };
 
-// Blank text gives every shard. Malformed text gives none.
+// Blank text gives every shard. "none" gives none, and so does malformed text.
 ShardListResult parse_shard_list(std::string_view text, ShardSet& shards) noexcept;
 
 }  // namespace snowflake
