@@ -12,23 +12,12 @@ BOOST_LIBS = -lboost_unit_test_framework -pthread
 
 .PHONY: unit fuzz clients
 unit: $(BUILD)/unit $(BUILD)/threads
-fuzz: $(patsubst fuzz/%.cpp,$(BUILD)/fuzz-%,$(wildcard fuzz/*.cpp))
-clients: $(BUILD)/clients
+fuzz: $(patsubst fuzz/%.cpp,$(BUILD)/%.fuzz.o: %.cpp $(HEADERS) | $(BUILD)
+	clang++ $(FLAGS) $(SANITIZE) -fsanitize=fuzzer-no-link -c $< -o $@
+.SECONDARY:
 
-vpath %.cpp unit ../src/core
-
-$(BUILD)/%.o: %.cpp | $(BUILD)
-	$(CXX) $(FLAGS) $(SANITIZE) $(BOOST) -MMD -MP -c $< -o $@
--include $(wildcard $(BUILD)/*.d)
-
-$(BUILD)/unit: $(patsubst %.cpp,$(BUILD)/%.o,$(notdir $(CORE) $(UNIT)))
-	$(CXX) $(SANITIZE) $^ $(BOOST_LIBS) -lcrypto -o $@
-
-$(BUILD)/threads: unit/main.cpp unit/threads_test.cpp $(HEADERS) | $(BUILD)
-	$(CXX) $(FLAGS) -fsanitize=thread $(BOOST) $(filter %.cpp,$^) $(BOOST_LIBS) -o $@
-
-$(BUILD)/fuzz-%: fuzz/%.cpp $(CORE) $(HEADERS) | $(BUILD)
-	clang++ $(FLAGS) $(SANITIZE) -fsanitize=fuzzer $< $(CORE) -o $@
+$(BUILD)/fuzz-%: fuzz/%.cpp $(patsubst %.cpp,$(BUILD)/%.fuzz.o,$(notdir $(CORE)))
+	clang++ $(FLAGS) $(SANITIZE) -fsanitize=fuzzer $^ -o $@
 
 $(BUILD)/clients: torture/clients.cpp | $(BUILD)
 	$(CXX) $(FLAGS) -O2 -I$(shell $(PG_CONFIG) --includedir) $< -pthread \

@@ -1,6 +1,10 @@
 # shellcheck shell=bash
 # Finds or installs what the scripts need.
 
+# The exit status of a script whose PostgreSQL version cannot be installed.
+# shellcheck disable=SC2034,SC2155
+readonly UNAVAILABLE=77 cores=$(getconf _NPROCESSORS_ONLN)
+
 say() { printf '==> %s\n' "$*" >&2; }
 die() { printf 'error: %s\n' "$*" >&2; exit 1; }
 
@@ -12,7 +16,8 @@ has_apt() { command -v apt-get >/dev/null && command -v dpkg-query >/dev/null; }
 apt_get() {
   local output sudo=()
   ((EUID == 0)) || sudo=(sudo)
-  output=$("${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+  # Scripts run side by side, and apt-get does not wait for its lock on the package lists.
+  output=$(flock --close /var/lib/apt "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get -qq -o DPkg::Lock::Timeout=120 "$@" 2>&1) || die "apt-get $* failed: $output"
 }
 

@@ -1,8 +1,6 @@
 # shellcheck shell=bash disable=SC2154,SC2034 # it shares its variables with sandbox.sh
 # Gives a sandbox its own installations of PostgreSQL, with this version of the extension or an old one.
 
-# The exit status of a script whose PostgreSQL version cannot be installed.
-readonly UNAVAILABLE=77
 declare -rA RELEASES=([1.0]=100bdcf [1.1]=aeecdd9)
 
 # copy_postgres FOLDER: PostgreSQL finds its files relative to its programs, so copies of those,

@@ -9,8 +9,6 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 # shellcheck source=scripts/lib/postgres.sh
 . "$root/scripts/lib/postgres.sh"
 
-cores=$(getconf _NPROCESSORS_ONLN)
-
 close_sandbox() {
   local pid_file pid
   trap '' INT TERM
