@@ -12,7 +12,22 @@ BOOST_LIBS = -lboost_unit_test_framework -pthread
 
 .PHONY: unit fuzz clients
 unit: $(BUILD)/unit $(BUILD)/threads
-fuzz: $(patsubst fuzz/%.cpp,$(BUILD)/%.fuzz.o: %.cpp $(HEADERS) | $(BUILD)
+fuzz: $(patsubst fuzz/%.cpp,$(BUILD)/fuzz-%,$(wildcard fuzz/*.cpp))
+clients: $(BUILD)/clients
+
+vpath %.cpp unit ../src/core
+
+$(BUILD)/%.o: %.cpp | $(BUILD)
+	$(CXX) $(FLAGS) $(SANITIZE) $(BOOST) -MMD -MP -c $< -o $@
+-include $(wildcard $(BUILD)/*.d)
+
+$(BUILD)/unit: $(patsubst %.cpp,$(BUILD)/%.o,$(notdir $(CORE) $(UNIT)))
+	$(CXX) $(SANITIZE) $^ $(BOOST_LIBS) -lcrypto -o $@
+
+$(BUILD)/threads: unit/main.cpp unit/threads_test.cpp $(HEADERS) | $(BUILD)
+	$(CXX) $(FLAGS) -fsanitize=thread $(BOOST) $(filter %.cpp,$^) $(BOOST_LIBS) -o $@
+
+$(BUILD)/%.fuzz.o: %.cpp $(HEADERS) | $(BUILD)
 	clang++ $(FLAGS) $(SANITIZE) -fsanitize=fuzzer-no-link -c $< -o $@
 .SECONDARY:
 
