@@ -1,0 +1,1366 @@
+-- snowflake 1.1, the portable edition: unique, time-ordered 64-bit IDs on PostgreSQL 14 or later.
+--
+--     psql "$DATABASE_URL" -1 -f snowflake.sql
+--     SELECT snowflake_set_shard(5);
+--     CREATE TABLE photos (id bigint PRIMARY KEY DEFAULT snowflake_id());
+--
+-- The file is one statement, so it happens whole or not at all, whatever runs it. It takes CREATE
+-- on the database. The functions go into the current schema, and what is internal into the schema
+-- snowflake_portable. To update, run a newer file as the same role. The manual is docs/portable.md.
+--
+-- MIT license. Built by src/portable/build.pl from src/portable/topics: make changes there.
+DO $snowflake$
+DECLARE
+    callers_path CONSTANT pg_catalog.text := pg_catalog.current_setting('search_path');
+    home pg_catalog.name := pg_catalog.current_schema();
+    owner pg_catalog.name;
+    is_update boolean;
+    granted pg_catalog.oid[] := '{}';
+    script pg_catalog.text;
+BEGIN
+    -- Other roles may create objects in the current schema, so it is never on the path.
+    PERFORM pg_catalog.set_config('search_path', 'pg_catalog, snowflake_portable, pg_temp', true);
+
+    IF current_setting('server_version_num')::integer < 140000 THEN
+        RAISE feature_not_supported USING MESSAGE = 'snowflake needs PostgreSQL 14 or later',
+            HINT = format('This server is %s.', current_setting('server_version'));
+    END IF;
+    IF EXISTS (SELECT FROM pg_extension WHERE extname = 'snowflake')
+       AND to_regnamespace('snowflake_leaving') IS NULL THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = 'this database has the extension snowflake',
+            HINT = 'It needs nothing more. To change editions, run src/portable/to_portable.sql.';
+    END IF;
+    SELECT pg_get_userbyid(nspowner) INTO owner FROM pg_namespace WHERE nspname = 'snowflake_portable';
+    IF owner <> current_user THEN
+        RAISE insufficient_privilege USING
+            MESSAGE = format('schema snowflake_portable belongs to role %I', owner),
+            HINT = 'Run the file as that role.';
+    END IF;
+
+    is_update := to_regprocedure('snowflake_portable.edition_version()') IS NOT NULL;
+    IF is_update THEN
+        IF string_to_array(edition_version(), '.')::integer[]
+           > string_to_array('1.1', '.')::integer[] THEN
+            RAISE object_not_in_prerequisite_state USING
+                MESSAGE = format('this file is version 1.1, and the database has %s', edition_version()),
+                HINT = 'Run the newer file, or none.';
+        END IF;
+        home := home_schema();
+        IF NOT are_grants_lost() THEN
+            granted := ARRAY(SELECT public_routines());
+        END IF;
+    ELSIF home IS NULL OR home ~ '^(pg_|snowflake_portable$)' THEN
+        RAISE invalid_schema_name USING MESSAGE = 'there is no current schema for the functions',
+            HINT = 'Run SET search_path = public first, or name another schema.';
+    ELSIF owner IS NULL THEN
+        CREATE SCHEMA snowflake_portable;
+    END IF;
+
+    script := CASE WHEN is_update THEN '' ELSE $once$
+-- What holds state, and so is made by the first install alone.
+
+CREATE DOMAIN @home@.snowflake_layout AS text;
+
+-- A parsed layout, with all that follows from it, so that the planner has only fields to pick.
+CREATE TYPE snowflake_portable.layout AS (
+    printed text, spellings text[], epoch_ms bigint, tick_ms bigint, low_bits integer,
+    shard_shift integer, sequence_shift integer, last_shard bigint, last_sequence bigint,
+    last_tick bigint, last_id bigint, starts_at timestamptz, last_tick_at timestamptz,
+    ends_at timestamptz);
+
+-- The latest ID's tick << 21 | its counter. A counter from 1 << 20 fits no layout.
+CREATE SEQUENCE snowflake_portable.word MINVALUE 0 START 1048576 CACHE 1;
+-- The tick that every ID is below << 21, or 0 before the first ID. In this and the next, the shift
+-- absorbs what a script adds to every sequence.
+CREATE SEQUENCE snowflake_portable.horizon MINVALUE 0;
+-- A hash of the database in which the shard was set << 21.
+CREATE SEQUENCE snowflake_portable.shard_origin MINVALUE 0;
+-- It is only ever locked. A table would be published, truncated and vacuumed.
+CREATE VIEW snowflake_portable.gate AS SELECT;
+
+-- The records: functions that give a constant. They are in a schema-only dump, and cost a call
+-- nothing. They are STABLE because a plan is renewed for a function that it inlined, but not for
+-- one that it evaluated.
+CREATE FUNCTION snowflake_portable.recorded_layout() RETURNS snowflake_portable.layout
+    LANGUAGE sql STABLE PARALLEL SAFE RETURN NULL::snowflake_portable.layout;
+CREATE FUNCTION snowflake_portable.recorded_shard() RETURNS bigint
+    LANGUAGE sql STABLE PARALLEL SAFE RETURN NULL::bigint;
+CREATE FUNCTION snowflake_portable.recorded_old_keys() RETURNS bigint
+    LANGUAGE sql STABLE PARALLEL SAFE RETURN NULL::bigint;
+CREATE FUNCTION snowflake_portable.recorded_pool() RETURNS int4multirange
+    LANGUAGE sql STABLE PARALLEL SAFE RETURN '{}'::int4multirange;
+
+$once$ END || $definitions$
+-- Layouts: the presets, and their text.
+
+-- Unix milliseconds as a time. Days are added apart, since an interval's factor is a float.
+CREATE FUNCTION snowflake_portable.time_at(ms bigint) RETURNS timestamptz
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN timezone(interval '0', date '1970-01-01' + (ms / 86400000)::integer
+                                  + (ms % 86400000) * interval '1 ms');
+
+CREATE FUNCTION snowflake_portable.microseconds(moment timestamptz) RETURNS numeric
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN extract(epoch FROM timezone(interval '0', moment)) * 1000000;
+
+CREATE FUNCTION snowflake_portable.presets()
+    RETURNS TABLE (name text, epoch_ms bigint, tick_ms integer, time_bits integer,
+                   shard_bits integer, sequence_bits integer, lowest text)
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE ROWS 13
+BEGIN ATOMIC
+    VALUES ('default', 1735689600000, 1, 41, 13, 10, 'sequence'),
+           ('longlife', 1735689600000, 2, 41, 13, 10, 'sequence'),
+           ('javascript', 1735689600000, 1, 41, 5, 7, 'sequence'),
+           ('instagram', 1314220021721, 1, 41, 13, 10, 'sequence'),
+           ('twitter', 1288834974657, 1, 41, 10, 12, 'sequence'),
+           ('discord', 1420070400000, 1, 42, 10, 12, 'sequence'),
+           ('sonyflake', 1409529600000, 10, 39, 16, 8, 'shard'),
+           ('mastodon', 0, 1, 48, 0, 16, 'sequence'),
+           ('pgedge', 1672531200000, 1, 41, 10, 12, 'sequence'),
+           ('tsid', 1577836800000, 1, 42, 10, 12, 'sequence'),
+           ('sonyflake2', 1735689600000, 10, 39, 16, 8, 'shard'),
+           ('tiktok', 0, 1000, 32, 16, 16, 'sequence'),
+           ('linkedin', 0, 1, 41, 10, 12, 'sequence');
+END;
+
+CREATE FUNCTION snowflake_portable.bad_layout(problem text, remedy text) RETURNS void
+    LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET search_path FROM CURRENT AS $$
+BEGIN
+    RAISE invalid_text_representation USING MESSAGE = 'invalid layout: ' || problem, HINT = remedy;
+END $$;
+
+CREATE FUNCTION snowflake_portable.parse_epoch(typed text) RETURNS bigint
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path FROM CURRENT AS $$
+DECLARE
+    remedy CONSTANT text := 'Write an epoch as 2020-01-31, as 2020-01-31T12:00:00.000Z, or as Unix milliseconds.';
+BEGIN
+    -- Fewer digits would be seconds, and 202001311200 is a date.
+    IF typed ~ '^(0|[1-9][0-9]{12}|(?!19|20)[1-9][0-9]{11})$' THEN
+        RETURN typed::bigint;
+    ELSIF typed !~* '^[0-9]{4}-[0-9]{2}-[0-9]{2}(T([01][0-9]|2[0-3])(:[0-5][0-9]){2}([.][0-9]{1,3})?Z?)?$' THEN
+        PERFORM bad_layout(format('epoch "%s" is not an ISO date or time in UTC, nor Unix milliseconds', typed), remedy);
+    END IF;
+    -- No EXCEPTION block can catch an impossible date here: a parallel query allows none.
+    IF left(typed, 4) = '0000' OR to_char(make_date(left(typed, 4)::integer, 1, 1)::timestamp + make_interval(
+           months => substr(typed, 6, 2)::integer - 1, days => substr(typed, 9, 2)::integer - 1),
+           'YYYY-MM-DD') <> left(typed, 10) THEN
+        PERFORM bad_layout(format('epoch "%s" is an impossible date or time', typed), remedy);
+    END IF;
+    RETURN extract(epoch FROM typed::timestamp) * 1000;
+END $$;
+
+CREATE FUNCTION snowflake_portable.make_layout(epoch_ms bigint, tick_ms integer, time_bits integer,
+        shard_bits integer, sequence_bits integer, lowest text, typed text)
+    RETURNS snowflake_portable.layout
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path FROM CURRENT AS $$
+DECLARE
+    end_of_time_ms CONSTANT bigint := 9200000000000000;
+    made snowflake_portable.layout;
+BEGIN
+    made.printed := format('time=%s shard=%s sequence=%s tick=%s epoch=%s lowest=%s',
+        time_bits, shard_bits, sequence_bits, CASE tick_ms WHEN 1000 THEN '1s' ELSE tick_ms || 'ms' END,
+        to_char(timezone(interval '0', time_at(epoch_ms)), 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"'), lowest);
+    made.spellings := ARRAY[typed, made.printed];
+    made.epoch_ms := epoch_ms;
+    made.tick_ms := tick_ms;
+    made.low_bits := shard_bits + sequence_bits;
+    made.shard_shift := CASE lowest WHEN 'shard' THEN 0 ELSE sequence_bits END;
+    made.sequence_shift := CASE lowest WHEN 'shard' THEN shard_bits ELSE 0 END;
+    made.last_shard := (1::bigint << shard_bits) - 1;
+    made.last_sequence := (1::bigint << sequence_bits) - 1;
+    -- The sign bit is never used, so a 64-bit layout has one time bit less than it declares.
+    made.last_tick := least(9223372036854775807 >> greatest(63 - time_bits, made.low_bits),
+                            (end_of_time_ms - epoch_ms) / tick_ms - 1);
+    made.last_id := (made.last_tick << made.low_bits) | ((1::bigint << made.low_bits) - 1);
+    made.starts_at := time_at(epoch_ms);
+    made.last_tick_at := time_at(epoch_ms + made.last_tick * tick_ms);
+    made.ends_at := time_at(epoch_ms + (made.last_tick + 1) * tick_ms);
+    RETURN made;
+END $$;
+
+-- A preset, the keys that the extension prints, or both. The extension reads all of it alike.
+CREATE FUNCTION snowflake_portable.parse_layout(typed text) RETURNS snowflake_portable.layout
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path FROM CURRENT AS $$
+DECLARE
+    example CONSTANT text := 'Write a preset, keys, or both, as in ''instagram epoch=2020-01-01''.';
+    words text[];
+    names text[];
+    chosen record;
+    item text;
+    key text;
+    value text;
+    seen text[] := '{}';
+BEGIN
+    IF octet_length(typed) > 1024 THEN
+        PERFORM bad_layout('the text is longer than 1024 bytes', example);
+    END IF;
+    words := array_remove(regexp_split_to_array(
+        regexp_replace(typed COLLATE "C", '[[:space:]]*=[[:space:]]*', '=', 'g'),
+        E'[[:space:],;"''`\\u00a0\\u200b\\u2018\\u2019\\u201c\\u201d\\ufeff]+'), '');
+    names := ARRAY(SELECT w FROM unnest(words) w WHERE strpos(w, '=') = 0);
+    SELECT * INTO chosen FROM presets() WHERE name = lower(coalesce(names[1], 'default') COLLATE "C");
+    IF words = '{}' THEN
+        PERFORM bad_layout('the text is empty', example);
+    ELSIF chosen.name IS NULL THEN
+        PERFORM bad_layout(format('unknown preset "%s"', names[1]),
+                           (SELECT format('The presets are %s.', string_agg(name, ', ')) FROM presets()));
+    ELSIF names[2] IS NOT NULL THEN
+        PERFORM bad_layout(format('"%s" is a second preset', names[2]), 'Name one preset at most.');
+    END IF;
+
+    FOREACH item IN ARRAY array_remove(words, names[1]) LOOP
+        key := lower(split_part(item, '=', 1) COLLATE "C");
+        value := substr(item, length(key) + 2);
+        IF key NOT IN ('time', 'shard', 'sequence', 'tick', 'epoch', 'lowest') THEN
+            PERFORM bad_layout(format('unknown key "%s"', key),
+                'The keys are time, shard and sequence, which take numbers of bits, and tick, epoch and lowest.');
+        ELSIF key = ANY (seen) THEN
+            PERFORM bad_layout(format('key "%s" is repeated', key), 'Give each key once.');
+        ELSIF value = '' THEN
+            PERFORM bad_layout(format('key "%s" has no value', key), example);
+        ELSIF key = 'epoch' THEN
+            chosen.epoch_ms := parse_epoch(value);
+        ELSIF key = 'tick' AND value ~* '^(([1-9][0-9]{0,2}|1000)ms|1s)$' THEN
+            chosen.tick_ms := coalesce(substring(lower(value) FROM '^(.*)ms$')::integer, 1000);
+        ELSIF key = 'tick' THEN
+            PERFORM bad_layout(format('"%s" is not a tick', value), 'Use 1ms to 1000ms, or 1s.');
+        ELSIF key = 'lowest' AND lower(value) IN ('sequence', 'shard') THEN
+            chosen.lowest := lower(value);
+        ELSIF key = 'lowest' THEN
+            PERFORM bad_layout(format('"%s" cannot be the lowest field', value), 'Use sequence or shard.');
+        ELSIF key = 'time' AND value ~ '^([1-9]|[1-5][0-9]|6[0-4])$' THEN
+            chosen.time_bits := value;
+        ELSIF key = 'shard' AND value ~ '^([12]?[0-9]|3[01])$' THEN
+            chosen.shard_bits := value;
+        ELSIF key = 'sequence' AND value ~ '^([12]?[0-9]|3[01])$' THEN
+            chosen.sequence_bits := value;
+        ELSE
+            PERFORM bad_layout(format('"%s" is not a number of bits that the field can have', value),
+                               'time takes 1 to 64 bits; shard and sequence take 0 to 31.');
+        END IF;
+        seen := seen || key;
+    END LOOP;
+    IF chosen.time_bits + chosen.shard_bits + chosen.sequence_bits > 64 THEN
+        PERFORM bad_layout(format('time=%s shard=%s sequence=%s is too many bits: %s', chosen.time_bits,
+                chosen.shard_bits, chosen.sequence_bits, chosen.time_bits + chosen.shard_bits + chosen.sequence_bits),
+            'Use 64 bits at most. A field that you do not name has the preset''s width.');
+    END IF;
+    RETURN make_layout(chosen.epoch_ms, chosen.tick_ms, chosen.time_bits, chosen.shard_bits,
+                       chosen.sequence_bits, chosen.lowest, typed);
+END $$;
+
+-- As text, 'default' would not equal what snowflake_current_layout() gives.
+CREATE FUNCTION snowflake_portable.same_layout(one @home@.snowflake_layout, other @home@.snowflake_layout)
+    RETURNS boolean LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN (parse_layout(one)).printed = (parse_layout(other)).printed;
+
+CREATE FUNCTION snowflake_portable.other_layout(one @home@.snowflake_layout, other @home@.snowflake_layout)
+    RETURNS boolean LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN NOT same_layout(one, other);
+
+-- The word has room for a counter of 20 bits.
+CREATE FUNCTION snowflake_portable.ids_per_tick(layout snowflake_portable.layout) RETURNS bigint
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN ((layout).last_sequence & 1048575) + 1;
+
+CREATE FUNCTION @home@.snowflake_layout_info(layout @home@.snowflake_layout,
+        OUT shards bigint, OUT ids_per_second bigint, OUT ends_at timestamptz)
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+BEGIN ATOMIC
+    SELECT l.last_shard + 1, ids_per_tick(l) * 1000 / l.tick_ms, l.ends_at FROM parse_layout(layout) l;
+END;
+
+CREATE VIEW @home@.snowflake_layouts AS
+    SELECT p.name, l.printed::@home@.snowflake_layout AS layout, i.*
+    FROM presets() p, parse_layout(p.name) l, @home@.snowflake_layout_info(p.name::@home@.snowflake_layout) i;
+GRANT SELECT ON @home@.snowflake_layouts TO PUBLIC;
+
+CREATE FUNCTION @home@.snowflake_current_layout() RETURNS @home@.snowflake_layout
+    LANGUAGE sql STABLE PARALLEL SAFE RETURN (recorded_layout()).printed;
+
+-- Between IDs and their time, shard and sequence. STRICT or a SET clause would stop these from
+-- being inlined, so a NULL goes through the arithmetic, or through the refusal, which is strict.
+
+CREATE FUNCTION snowflake_portable.bad_id(id bigint, last_id bigint) RETURNS bigint
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE COST 1 SET search_path FROM CURRENT AS $$
+BEGIN
+    RAISE numeric_value_out_of_range USING MESSAGE = format('ID %s is out of range', id),
+        HINT = CASE WHEN id < 0 THEN 'Snowflake IDs are never negative.'
+                    ELSE format('This layout''s IDs end at %s. Was the ID made in another?', last_id) END;
+END $$;
+
+CREATE FUNCTION snowflake_portable.bad_fields(created_at timestamptz, shard bigint, sequence bigint,
+        layout snowflake_portable.layout) RETURNS bigint
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE COST 1 SET search_path FROM CURRENT
+    SET datestyle = 'ISO' AS $$
+BEGIN
+    IF created_at < layout.starts_at OR created_at >= layout.ends_at THEN
+        RAISE datetime_field_overflow USING MESSAGE = format('time %s is outside the layout', created_at),
+            HINT = format('Use a time from %s and before %s.', layout.starts_at, layout.ends_at);
+    ELSIF shard NOT BETWEEN 0 AND layout.last_shard THEN
+        RAISE numeric_value_out_of_range USING MESSAGE = format('shard %s is out of range', shard),
+            HINT = format('Use a shard from 0 to %s.', layout.last_shard);
+    END IF;
+    RAISE numeric_value_out_of_range USING MESSAGE = format('sequence %s is out of range', sequence),
+        HINT = format('Use a sequence from 0 to %s.', layout.last_sequence);
+END $$;
+
+CREATE FUNCTION snowflake_portable.checked_id(id bigint, last_id bigint) RETURNS bigint
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN CASE WHEN id BETWEEN 0 AND last_id THEN id ELSE bad_id(id, last_id) END;
+
+CREATE FUNCTION snowflake_portable.ms_of(id bigint, layout snowflake_portable.layout) RETURNS bigint
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN (layout).epoch_ms + (checked_id(id, (layout).last_id) >> (layout).low_bits) * (layout).tick_ms;
+
+CREATE FUNCTION snowflake_portable.shard_of(id bigint, layout snowflake_portable.layout) RETURNS integer
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN (checked_id(id, (layout).last_id) >> (layout).shard_shift) & (layout).last_shard;
+
+CREATE FUNCTION snowflake_portable.sequence_of(id bigint, layout snowflake_portable.layout) RETURNS integer
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN (checked_id(id, (layout).last_id) >> (layout).sequence_shift) & (layout).last_sequence;
+
+-- The caller has checked that the fields fit.
+CREATE FUNCTION snowflake_portable.id_of(tick bigint, shard bigint, sequence bigint,
+        layout snowflake_portable.layout) RETURNS bigint
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN (tick << (layout).low_bits) | (shard << (layout).shard_shift) | (sequence << (layout).sequence_shift);
+
+CREATE FUNCTION snowflake_portable.composed(created_at timestamptz, shard bigint, sequence bigint,
+        layout snowflake_portable.layout) RETURNS bigint
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN CASE
+        WHEN created_at >= (layout).starts_at AND created_at < (layout).ends_at
+             AND shard BETWEEN 0 AND (layout).last_shard AND sequence BETWEEN 0 AND (layout).last_sequence
+        THEN id_of(div(microseconds(created_at) - (layout).epoch_ms * 1000, (layout).tick_ms * 1000)::bigint,
+                   shard, sequence, layout)
+        ELSE bad_fields(created_at, shard, sequence, layout) END;
+
+CREATE FUNCTION snowflake_portable.first_id_at(since timestamptz, layout snowflake_portable.layout)
+    RETURNS bigint LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN CASE WHEN since <= (layout).starts_at THEN 0
+                WHEN since > (layout).last_tick_at THEN (layout).last_id
+                ELSE (div(microseconds(since) - ((layout).epoch_ms * 1000 + 1), (layout).tick_ms * 1000)::bigint + 1)
+                     << (layout).low_bits END;
+
+-- Both ends are inclusive, because one past the last ID may not fit a bigint.
+CREATE FUNCTION snowflake_portable.range_first(since timestamptz, until timestamptz,
+        layout snowflake_portable.layout) RETURNS bigint
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN CASE WHEN until IS NOT NULL THEN first_id_at(since, layout) END;
+
+CREATE FUNCTION snowflake_portable.range_last(since timestamptz, until timestamptz,
+        layout snowflake_portable.layout) RETURNS bigint
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN CASE WHEN since IS NULL OR until IS NULL THEN NULL
+                WHEN since > (layout).last_tick_at THEN -1
+                WHEN until > (layout).last_tick_at THEN (layout).last_id
+                ELSE first_id_at(until, layout) - 1 END;
+
+CREATE FUNCTION @home@.snowflake_timestamp(id bigint) RETURNS timestamptz
+    LANGUAGE sql STABLE PARALLEL SAFE
+    RETURN CASE WHEN id <= recorded_old_keys() THEN NULL ELSE time_at(ms_of(id, recorded_layout())) END;
+CREATE FUNCTION @home@.snowflake_timestamp(id bigint, layout @home@.snowflake_layout) RETURNS timestamptz
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN time_at(ms_of(id, parse_layout(layout)));
+
+CREATE FUNCTION @home@.snowflake_shard(id bigint) RETURNS integer
+    LANGUAGE sql STABLE PARALLEL SAFE RETURN shard_of(id, recorded_layout());
+CREATE FUNCTION @home@.snowflake_shard(id bigint, layout @home@.snowflake_layout) RETURNS integer
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN shard_of(id, parse_layout(layout));
+
+CREATE FUNCTION @home@.snowflake_sequence(id bigint) RETURNS integer
+    LANGUAGE sql STABLE PARALLEL SAFE RETURN sequence_of(id, recorded_layout());
+CREATE FUNCTION @home@.snowflake_sequence(id bigint, layout @home@.snowflake_layout) RETURNS integer
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN sequence_of(id, parse_layout(layout));
+
+CREATE FUNCTION @home@.snowflake_decode(id bigint,
+        OUT created_at timestamptz, OUT shard integer, OUT sequence integer)
+    LANGUAGE sql STABLE STRICT PARALLEL SAFE
+BEGIN ATOMIC
+    SELECT @home@.snowflake_timestamp(id), @home@.snowflake_shard(id), @home@.snowflake_sequence(id);
+END;
+CREATE FUNCTION @home@.snowflake_decode(id bigint, layout @home@.snowflake_layout,
+        OUT created_at timestamptz, OUT shard integer, OUT sequence integer)
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+BEGIN ATOMIC
+    SELECT time_at(ms_of(id, l)), shard_of(id, l), sequence_of(id, l) FROM parse_layout(layout) l;
+END;
+
+CREATE FUNCTION @home@.snowflake_compose(created_at timestamptz, shard bigint, sequence bigint)
+    RETURNS bigint LANGUAGE sql STABLE PARALLEL SAFE
+    RETURN composed(created_at, shard, sequence, recorded_layout());
+CREATE FUNCTION @home@.snowflake_compose(created_at timestamptz, shard bigint, sequence bigint,
+        layout @home@.snowflake_layout)
+    RETURNS bigint LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN composed(created_at, shard, sequence, parse_layout(layout));
+
+CREATE FUNCTION @home@.snowflake_first_id(since timestamptz) RETURNS bigint
+    LANGUAGE sql STABLE PARALLEL SAFE RETURN first_id_at(since, recorded_layout());
+CREATE FUNCTION @home@.snowflake_first_id(since timestamptz, layout @home@.snowflake_layout) RETURNS bigint
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN first_id_at(since, parse_layout(layout));
+
+CREATE FUNCTION @home@.snowflake_between(id bigint, since timestamptz, until timestamptz)
+    RETURNS boolean LANGUAGE sql STABLE PARALLEL SAFE
+    RETURN id >= range_first(since, until, recorded_layout())
+       AND id <= range_last(since, until, recorded_layout())
+       AND (recorded_old_keys() IS NULL OR id > recorded_old_keys());
+CREATE FUNCTION @home@.snowflake_between(id bigint, since timestamptz, until timestamptz,
+        layout @home@.snowflake_layout)
+    RETURNS boolean LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN id >= range_first(since, until, parse_layout(layout))
+       AND id <= range_last(since, until, parse_layout(layout));
+
+CREATE FUNCTION @home@.snowflake_old_keys() RETURNS bigint
+    LANGUAGE sql STABLE PARALLEL SAFE RETURN recorded_old_keys();
+
+-- IDs as base32, base62 and UUIDs.
+
+-- What comes along when text is copied from a page or a file.
+CREATE FUNCTION snowflake_portable.trimmed(typed text) RETURNS text LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN regexp_replace(typed COLLATE "C",
+        replace('^@+|@+$', '@', E'[[:space:]\\u00a0\\u202f\\u2009\\u200b\\u200e\\u3000\\ufeff]'), '', 'g');
+
+CREATE FUNCTION snowflake_portable.digits_of(id bigint, alphabet text, width integer) RETURNS text
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path FROM CURRENT AS $$
+DECLARE
+    base CONSTANT integer := length(alphabet);
+    digits text := '';
+BEGIN
+    id := checked_id(id, 9223372036854775807);
+    FOR place IN 1..width LOOP
+        digits := substr(alphabet, (id % base)::integer + 1, 1) || digits;
+        id := id / base;
+    END LOOP;
+    RETURN digits;
+END $$;
+
+CREATE FUNCTION snowflake_portable.read_digits(typed text, alphabet text, width integer, remedy text)
+    RETURNS bigint LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path FROM CURRENT AS $$
+DECLARE
+    base CONSTANT integer := length(alphabet);
+    digits text COLLATE "C";
+    id numeric := 0;
+BEGIN
+    IF octet_length(typed) > 1024 THEN
+        RAISE invalid_text_representation USING HINT = remedy,
+            MESSAGE = format('invalid base%s ID of %s bytes', base, octet_length(typed));
+    END IF;
+    digits := trimmed(typed);
+    IF base = 32 THEN
+        digits := translate(upper(digits), 'ILO-', '110');
+    END IF;
+    IF ltrim(digits, alphabet) = '' THEN
+        FOR place IN 1..length(digits) LOOP
+            id := id * base + strpos(alphabet, substr(digits, place, 1)) - 1;
+        END LOOP;
+        IF id > 9223372036854775807 THEN
+            RAISE numeric_value_out_of_range USING HINT = remedy,
+                MESSAGE = format('base%s value "%s" is too large for an ID', base, typed);
+        ELSIF length(digits) BETWEEN 1 AND width THEN
+            RETURN id;
+        END IF;
+    END IF;
+    RAISE invalid_text_representation USING HINT = remedy,
+        MESSAGE = format('invalid base%s ID: "%s"', base, typed);
+END $$;
+
+CREATE FUNCTION snowflake_portable.uuid_of(id bigint, layout snowflake_portable.layout) RETURNS uuid
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path FROM CURRENT SET datestyle = 'ISO' AS $$
+DECLARE
+    ms CONSTANT bigint := ms_of(id, layout);
+BEGIN
+    IF ms >> 48 <> 0 THEN
+        RAISE datetime_field_overflow USING HINT = 'A UUIDv7 holds times from 1970 to the year 10889.',
+            MESSAGE = format('the time of ID %s, %s, does not fit a UUID', id, time_at(ms));
+    END IF;
+    RETURN lpad(to_hex(ms), 12, '0') || '7000'
+           || to_hex((1::bigint << 63) | (id & ((1::bigint << layout.low_bits) - 1)));
+END $$;
+
+CREATE FUNCTION snowflake_portable.read_uuid(given uuid, layout snowflake_portable.layout) RETURNS bigint
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path FROM CURRENT AS $$
+DECLARE
+    hex CONSTANT text := replace(given::text, '-', '');
+    ms CONSTANT bigint := ('x' || left(hex, 12))::bit(48)::bigint;
+    tick CONSTANT bigint := (ms - layout.epoch_ms) / layout.tick_ms;
+    id CONSTANT bigint := (tick << layout.low_bits)
+                          | (('x' || right(hex, 16))::bit(64)::bigint & ((1::bigint << layout.low_bits) - 1));
+BEGIN
+    -- The way back checks the version, the variant and every unused bit at once.
+    IF tick BETWEEN 0 AND layout.last_tick AND layout.epoch_ms + tick * layout.tick_ms = ms THEN
+        IF uuid_of(id, layout) = given THEN
+            RETURN id;
+        END IF;
+    END IF;
+    RAISE invalid_text_representation USING MESSAGE = format('no ID maps to UUID %s', given),
+        HINT = 'Use a UUID that snowflake_to_uuid() made, with the same layout.';
+END $$;
+
+CREATE FUNCTION @home@.snowflake_to_base32(id bigint) RETURNS text LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN digits_of(id, '0123456789ABCDEFGHJKMNPQRSTVWXYZ', 13);
+CREATE FUNCTION @home@.snowflake_from_base32(base32 text) RETURNS bigint LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN read_digits(base32 COLLATE "C", '0123456789ABCDEFGHJKMNPQRSTVWXYZ', 13,
+                       'Use 1 to 13 characters of 0-9 and A-Z without U, up to 7ZZZZZZZZZZZZ.');
+
+CREATE FUNCTION @home@.snowflake_to_base62(id bigint) RETURNS text LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN digits_of(id, '0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz', 11);
+CREATE FUNCTION @home@.snowflake_from_base62(base62 text) RETURNS bigint LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN read_digits(base62 COLLATE "C", '0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz', 11,
+                       'Use 1 to 11 characters of 0-9, A-Z and a-z, up to AzL8n0Y58m7.');
+
+CREATE FUNCTION @home@.snowflake_to_uuid(id bigint) RETURNS uuid
+    LANGUAGE sql STABLE PARALLEL SAFE RETURN uuid_of(id, recorded_layout());
+CREATE FUNCTION @home@.snowflake_to_uuid(id bigint, layout @home@.snowflake_layout) RETURNS uuid
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN uuid_of(id, parse_layout(layout));
+
+CREATE FUNCTION @home@.snowflake_from_uuid(uuid uuid) RETURNS bigint
+    LANGUAGE sql STABLE PARALLEL SAFE RETURN read_uuid(uuid, recorded_layout());
+CREATE FUNCTION @home@.snowflake_from_uuid(uuid uuid, layout @home@.snowflake_layout) RETURNS bigint
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN read_uuid(uuid, parse_layout(layout));
+
+-- The word, from which every ID is made. A call takes it with nextval. If its tick is the clock's
+-- and its counter fits the layout, that is all. Otherwise the call goes through the gate, behind
+-- which alone the word is set, and only ever to a later tick. So no two calls have the same word.
+--
+-- A commit flushes the WAL of every nextval and setval before it. So after a crash or a failover
+-- the word is above each ID that a committed transaction has stored.
+
+CREATE FUNCTION snowflake_portable.clock_tick() RETURNS bigint LANGUAGE sql VOLATILE
+    RETURN floor((date_part('epoch', clock_timestamp()) * 1000 - (recorded_layout()).epoch_ms)
+                 / (recorded_layout()).tick_ms);
+
+CREATE FUNCTION snowflake_portable.start_of(tick bigint) RETURNS bigint LANGUAGE sql STABLE
+    RETURN (recorded_layout()).epoch_ms + tick * (recorded_layout()).tick_ms;
+
+CREATE FUNCTION snowflake_portable.tick_time(tick bigint) RETURNS timestamptz LANGUAGE sql STABLE
+    RETURN time_at(start_of(tick));
+
+CREATE FUNCTION snowflake_portable.counter(word bigint) RETURNS bigint LANGUAGE sql IMMUTABLE
+    RETURN word & 2097151;
+
+CREATE FUNCTION snowflake_portable.fits(word bigint) RETURNS boolean LANGUAGE sql STABLE
+    RETURN counter(word) < ids_per_tick(recorded_layout());
+
+-- The word has 42 bits for a tick, and the horizon is one more.
+CREATE FUNCTION snowflake_portable.last_tick(layout snowflake_portable.layout) RETURNS bigint
+    LANGUAGE sql IMMUTABLE RETURN least((layout).last_tick, 4398046511102);
+
+-- After ALTER SEQUENCE ... RESTART, only a scan shows a sequence's value.
+CREATE FUNCTION snowflake_portable.scan_horizon() RETURNS bigint
+    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT AS $$
+BEGIN
+    RETURN (SELECT last_value FROM snowflake_portable.horizon);
+END $$;
+
+CREATE FUNCTION snowflake_portable.horizon_tick() RETURNS bigint LANGUAGE sql VOLATILE
+    RETURN coalesce(pg_sequence_last_value('snowflake_portable.horizon'), scan_horizon()) >> 21;
+
+-- No ID has a later tick. It takes both sequences, so that setting one of them back is harmless.
+CREATE FUNCTION snowflake_portable.reached_tick() RETURNS bigint LANGUAGE sql VOLATILE
+    RETURN greatest(horizon_tick() - 1, (SELECT last_value >> 21 FROM snowflake_portable.word));
+
+CREATE FUNCTION snowflake_portable.max_clock_step() RETURNS interval LANGUAGE sql IMMUTABLE
+    RETURN interval '720 hours';
+
+-- Whether clock_problem has nothing to say, in far less time.
+CREATE FUNCTION snowflake_portable.is_clock_near(clock bigint, reached bigint) RETURNS boolean
+    LANGUAGE sql STABLE
+    RETURN clock >= 0 AND greatest(clock, reached) < last_tick(recorded_layout())
+       AND abs(clock - reached) * (recorded_layout()).tick_ms < date_part('epoch', max_clock_step())::bigint * 1000;
+
+-- SQL has no monotonic clock to tell a jump from idle time. The server's start is believed.
+CREATE FUNCTION snowflake_portable.last_believed(reached bigint) RETURNS timestamptz LANGUAGE sql STABLE
+    RETURN greatest(tick_time(reached), pg_postmaster_start_time());
+
+CREATE FUNCTION snowflake_portable.clock_problem(clock bigint, reached bigint,
+        OUT code text, OUT message text, OUT hint text)
+    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT SET datestyle = 'ISO' AS $$
+BEGIN
+    IF clock < 0 THEN
+        code := '55S01';
+        message := format('the clock, %s, is before the layout''s epoch', tick_time(clock));
+        hint := 'Correct the server''s clock.';
+    ELSIF tick_time(reached) > tick_time(clock) + max_clock_step() THEN
+        code := '55S01';
+        message := format('the clock, %s, is far behind the IDs already made, which reach %s',
+                          tick_time(clock), tick_time(reached));
+        hint := 'Correct the clock. If it is right, and none of those IDs is kept, call snowflake_reset_horizon().';
+    ELSIF greatest(clock, reached + 1) > last_tick(recorded_layout()) THEN
+        code := '2200H';
+        message := format('the layout''s time is used up at %s', tick_time(last_tick(recorded_layout()) + 1));
+        hint := 'If the clock is wrong, correct it. If not, new IDs need a layout that lasts longer.';
+    ELSIF horizon_tick() > 0 AND tick_time(clock) > last_believed(reached) + max_clock_step() THEN
+        code := '55S02';
+        message := format('the clock has jumped ahead to %s, or no ID was made since %s',
+                          tick_time(clock), tick_time(reached));
+        hint := 'Correct the clock. If it is right, run SELECT snowflake_advance(snowflake_first_id(now())).';
+    END IF;
+END $$;
+
+CREATE FUNCTION snowflake_portable.require_sound_clock(clock bigint, reached bigint) RETURNS void
+    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT AS $$
+DECLARE
+    problem CONSTANT record := clock_problem(clock, reached);
+BEGIN
+    IF problem.code IS NOT NULL THEN
+        RAISE USING ERRCODE = problem.code, MESSAGE = problem.message, HINT = problem.hint;
+    END IF;
+END $$;
+
+-- Behind the gate only. It gives the new word.
+CREATE FUNCTION snowflake_portable.set_word(tick bigint, counter bigint) RETURNS bigint LANGUAGE sql VOLATILE
+    RETURN CASE WHEN setval('snowflake_portable.horizon', (tick + 1) << 21) > 0
+                THEN setval('snowflake_portable.word', (tick << 21) | counter) END;
+
+-- A word that is fit for an ID, for a call whose own is not of the clock's tick, or is spent.
+CREATE FUNCTION snowflake_portable.next_word(word bigint) RETURNS bigint
+    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT AS $$
+DECLARE
+    clock bigint := clock_tick();
+    reached bigint := word >> 21;
+    waited_on bigint;
+BEGIN
+    -- While the clock is behind, IDs go on in the tick that they have reached.
+    IF reached >= clock AND fits(word) AND reached = horizon_tick() - 1 AND is_clock_near(clock, reached) THEN
+        RETURN word;
+    END IF;
+    LOOP
+        BEGIN
+            LOCK snowflake_portable.gate IN SHARE UPDATE EXCLUSIVE MODE;
+            word := nextval('snowflake_portable.word');
+            clock := clock_tick();
+            reached := greatest(word >> 21, horizon_tick() - 1);
+            IF NOT is_clock_near(clock, reached) THEN
+                PERFORM require_sound_clock(clock, reached);
+            END IF;
+            IF clock > reached THEN
+                -- After a quiet tick the counter carries on, less this call's two turns, so that
+                -- id % 16 stays even. A busy database gets the whole range.
+                word := set_word(clock, CASE WHEN counter(word) NOT BETWEEN 1 AND ids_per_tick(recorded_layout()) THEN 0
+                    ELSE (counter(word) - 1) % greatest(ids_per_tick(recorded_layout()) / 8, 1) END);
+            ELSIF fits(word) AND word >> 21 = horizon_tick() - 1 THEN
+                NULL; -- Another call has opened the tick.
+            ELSIF clock < reached AND waited_on = reached THEN
+                word := set_word(reached + 1, 0);
+            ELSE
+                word := NULL;
+            END IF;
+            -- Only a rollback gives up a lock before the commit. It undoes nothing in a sequence.
+            RAISE SQLSTATE '55S99';
+        EXCEPTION WHEN SQLSTATE '55S99' THEN
+        END;
+        IF word IS NOT NULL THEN
+            RETURN word;
+        END IF;
+
+        -- The tick is spent. Waiting also keeps IDs that are ahead of the clock from gaining on it.
+        -- pg_sleep takes a millisecond at least, so the last of the wait is a spin.
+        waited_on := reached;
+        WHILE clock_tick() = clock LOOP
+            IF tick_time(clock + 1) - clock_timestamp() > interval '2 ms' THEN
+                PERFORM pg_sleep(0.001);
+            END IF;
+        END LOOP;
+    END LOOP;
+END $$;
+
+-- Takes the word's lock, so that the layout and the pool stay as they are until the commit.
+CREATE FUNCTION snowflake_portable.hold_records() RETURNS void LANGUAGE sql VOLATILE
+BEGIN ATOMIC
+    SELECT pg_sequence_last_value('snowflake_portable.word');
+END;
+
+-- Puts every later ID above the tick. It always writes, so that the caller's commit flushes the WAL.
+CREATE FUNCTION snowflake_portable.pass_tick(tick bigint) RETURNS void
+    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT AS $$
+BEGIN
+    -- These take the sequences' locks, for which no one may wait behind the gate.
+    PERFORM hold_records(), horizon_tick();
+    BEGIN
+        LOCK snowflake_portable.gate IN SHARE UPDATE EXCLUSIVE MODE;
+        IF tick >= reached_tick() THEN
+            PERFORM set_word(tick, 1048576);
+        ELSE
+            PERFORM setval('snowflake_portable.horizon', greatest(horizon_tick(), tick + 1) << 21);
+        END IF;
+        RAISE SQLSTATE '55S99';
+    EXCEPTION WHEN SQLSTATE '55S99' THEN
+    END;
+END $$;
+
+-- Waits out the transactions that have made IDs, and holds up new ones until this one ends. They
+-- then see the records as they are, since a connection reads its invalidations with each new lock.
+-- Calls queue behind a try, so each is short.
+CREATE FUNCTION snowflake_portable.stop_generators() RETURNS void
+    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT SET lock_timeout = '100ms' AS $$
+BEGIN
+    FOR try IN 1..20 LOOP
+        BEGIN
+            ALTER SEQUENCE snowflake_portable.word CACHE 1;
+            RETURN;
+        EXCEPTION WHEN lock_not_available THEN
+            PERFORM pg_sleep(0.4);
+        END;
+    END LOOP;
+    RAISE lock_not_available USING MESSAGE = 'a transaction that has made IDs is still open',
+        HINT = 'Call it again when that transaction has ended.';
+END $$;
+
+-- Making IDs.
+
+CREATE FUNCTION snowflake_portable.shard_problem(shard numeric, OUT code text, OUT message text, OUT hint text)
+    LANGUAGE plpgsql STABLE SET search_path FROM CURRENT AS $$
+BEGIN
+    IF shard IS NULL THEN
+        code := '55000';
+        message := 'this database has no shard';
+        hint := 'Run SELECT snowflake_set_shard(1), or SET snowflake.shard_id = 1. Give each database its own.';
+    ELSIF shard NOT BETWEEN 0 AND (recorded_layout()).last_shard THEN
+        code := '22003';
+        message := format('shard %s is out of range', shard);
+        hint := format('Use a shard from 0 to %s.', (recorded_layout()).last_shard);
+    ELSIF recorded_pool() @> shard::integer THEN
+        code := '55S03';
+        message := format('shard %s is in the pool', shard);
+        hint := 'The pool''s shards are for applications. Use another, or change the pool with snowflake_set_pool().';
+    END IF;
+END $$;
+
+CREATE FUNCTION snowflake_portable.bad_shard(shard numeric) RETURNS bigint
+    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT AS $$
+DECLARE
+    problem CONSTANT record := shard_problem(shard);
+BEGIN
+    RAISE USING ERRCODE = problem.code, MESSAGE = problem.message, HINT = problem.hint;
+END $$;
+
+CREATE FUNCTION snowflake_portable.checked_shard(shard bigint) RETURNS bigint LANGUAGE sql VOLATILE
+    RETURN CASE WHEN shard BETWEEN 0 AND (recorded_layout()).last_shard
+                     AND (isempty(recorded_pool()) OR NOT recorded_pool() @> (shard & 2147483647)::integer)
+                THEN shard ELSE bad_shard(shard) END;
+
+CREATE FUNCTION snowflake_portable.parse_shard(setting text) RETURNS bigint
+    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT AS $$
+DECLARE
+    typed CONSTANT text := trimmed(setting);
+BEGIN
+    IF typed = '' THEN
+        RETURN recorded_shard();
+    ELSIF typed ~ '^-?[0-9]{1,18}$' THEN
+        RETURN typed::bigint;
+    ELSIF typed ~ '^-?[0-9]+$' THEN
+        RETURN bad_shard(typed::numeric);
+    ELSIF lower(typed) = 'auto' THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = 'snowflake.shard_id is "auto", but the portable edition has no leases',
+            HINT = 'Set snowflake.shard_id to a number, or reset it.';
+    END IF;
+    RAISE invalid_parameter_value USING MESSAGE = format('invalid value for snowflake.shard_id: "%s"', setting),
+        HINT = 'Run SET snowflake.shard_id = 1, or reset it. Give each database its own.';
+END $$;
+
+CREATE FUNCTION snowflake_portable.shard_for(setting text) RETURNS bigint LANGUAGE sql VOLATILE
+    RETURN CASE WHEN setting IS NULL OR setting = '' THEN recorded_shard()
+                WHEN octet_length(setting) < 10 AND ltrim(setting, '0123456789') = '' THEN setting::bigint
+                ELSE parse_shard(setting) END;
+
+CREATE FUNCTION snowflake_portable.default_shard() RETURNS bigint LANGUAGE sql VOLATILE
+    RETURN shard_for(current_setting('snowflake.shard_id', true));
+
+CREATE FUNCTION snowflake_portable.require_layout(layout text, shard bigint) RETURNS bigint
+    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT AS $$
+DECLARE
+    wanted CONSTANT text := (parse_layout(layout)).printed;
+BEGIN
+    IF wanted <> (recorded_layout()).printed THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('this database''s layout is not "%s"', wanted),
+            DETAIL = format('It is "%s".', (recorded_layout()).printed),
+            HINT = 'Call snowflake_set_layout() with that layout before the first ID, or correct the call.';
+    END IF;
+    RETURN shard;
+END $$;
+
+-- The shard, if the database has the layout. The usual spellings of it are not parsed.
+CREATE FUNCTION snowflake_portable.shard_in(layout text, shard bigint) RETURNS bigint LANGUAGE sql VOLATILE
+    RETURN CASE WHEN layout = ANY ((recorded_layout()).spellings) THEN shard
+                ELSE require_layout(layout, shard) END;
+
+CREATE FUNCTION snowflake_portable.word_id(word bigint, shard bigint) RETURNS bigint LANGUAGE sql STABLE
+    RETURN id_of(word >> 21, shard, counter(word), recorded_layout());
+
+CREATE FUNCTION snowflake_portable.slow_id(word bigint, shard bigint) RETURNS bigint
+    LANGUAGE plpgsql VOLATILE AS $$
+BEGIN
+    word := snowflake_portable.next_word(word);
+    RETURN snowflake_portable.word_id(word, shard);
+END $$;
+
+CREATE FUNCTION snowflake_portable.id_from(word bigint, shard bigint) RETURNS bigint LANGUAGE sql VOLATILE
+    RETURN CASE WHEN word >> 21 = clock_tick() AND fits(word)
+                THEN ((word >> 21) << (recorded_layout()).low_bits)
+                     | (checked_shard(shard) << (recorded_layout()).shard_shift)
+                     | (counter(word) << (recorded_layout()).sequence_shift)
+                ELSE slow_id(word, checked_shard(shard)) END;
+
+-- A SET clause would double the cost of a call, so these bodies qualify every name and have no
+-- operator. The word is taken first: its lock brings the records up to date for what follows.
+CREATE FUNCTION @home@.snowflake_id() RETURNS bigint
+    LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER AS $$
+DECLARE
+    word bigint := pg_catalog.nextval('snowflake_portable.word');
+    shard bigint := snowflake_portable.default_shard();
+BEGIN
+    RETURN snowflake_portable.id_from(word, shard);
+END $$;
+
+CREATE FUNCTION @home@.snowflake_id(shard bigint) RETURNS bigint
+    LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER AS $$
+DECLARE
+    word bigint := pg_catalog.nextval('snowflake_portable.word');
+BEGIN
+    RETURN snowflake_portable.id_from(word, shard);
+END $$;
+
+CREATE FUNCTION @home@.snowflake_id(layout @home@.snowflake_layout) RETURNS bigint
+    LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER AS $$
+DECLARE
+    word bigint := pg_catalog.nextval('snowflake_portable.word');
+    shard bigint := snowflake_portable.default_shard();
+BEGIN
+    shard := snowflake_portable.shard_in(layout::pg_catalog.text, shard);
+    RETURN snowflake_portable.id_from(word, shard);
+END $$;
+
+CREATE FUNCTION @home@.snowflake_id(shard bigint, layout @home@.snowflake_layout) RETURNS bigint
+    LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER AS $$
+DECLARE
+    word bigint := pg_catalog.nextval('snowflake_portable.word');
+BEGIN
+    shard := snowflake_portable.shard_in(layout::pg_catalog.text, shard);
+    RETURN snowflake_portable.id_from(word, shard);
+END $$;
+
+CREATE FUNCTION @home@.snowflake_nextval() RETURNS bigint LANGUAGE sql VOLATILE
+    RETURN @home@.snowflake_id();
+CREATE FUNCTION @home@.snowflake_nextval(shard bigint) RETURNS bigint LANGUAGE sql VOLATILE
+    RETURN @home@.snowflake_id(shard);
+
+CREATE FUNCTION snowflake_portable.batch(count bigint, shard bigint) RETURNS SETOF bigint
+    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT AS $$
+DECLARE
+    word bigint;
+BEGIN
+    PERFORM checked_shard(shard);
+    IF count NOT BETWEEN 0 AND 100000000 THEN
+        RAISE numeric_value_out_of_range USING MESSAGE = format('batch count %s is out of range', count),
+            HINT = 'Ask for 0 to 100000000 IDs at a time.';
+    END IF;
+    FOR n IN 1..count LOOP
+        word := nextval('snowflake_portable.word');
+        RETURN NEXT id_from(word, shard);
+    END LOOP;
+    -- The caller may store these elsewhere, and write nothing here that would flush the word's WAL.
+    IF count > 0 THEN
+        PERFORM pass_tick(-1);
+    END IF;
+END $$;
+
+CREATE FUNCTION @home@.snowflake_nextval_batch(count bigint) RETURNS SETOF bigint
+    LANGUAGE sql VOLATILE STRICT SECURITY DEFINER
+BEGIN ATOMIC
+    SELECT batch(count, default_shard());
+END;
+CREATE FUNCTION @home@.snowflake_nextval_batch(count bigint, shard bigint) RETURNS SETOF bigint
+    LANGUAGE sql VOLATILE STRICT SECURITY DEFINER
+BEGIN ATOMIC
+    SELECT batch(count, shard);
+END;
+
+-- What the file asks of the edition that it finds, and the rights that it leaves.
+
+CREATE FUNCTION snowflake_portable.edition_version() RETURNS text
+    LANGUAGE sql STABLE PARALLEL SAFE RETURN '1.1';
+
+CREATE FUNCTION snowflake_portable.home_schema() RETURNS name
+    LANGUAGE plpgsql STABLE SET search_path FROM CURRENT AS $$
+BEGIN
+    RETURN (SELECT nspname FROM pg_proc p JOIN pg_type t ON t.oid = p.proargtypes[0]
+                JOIN pg_namespace n ON n.oid = t.typnamespace
+            WHERE p.oid = 'snowflake_portable.same_layout'::regproc);
+END $$;
+
+CREATE FUNCTION snowflake_portable.public_routines() RETURNS SETOF oid
+    LANGUAGE plpgsql STABLE SET search_path FROM CURRENT AS $$
+BEGIN
+    RETURN QUERY
+    SELECT routine::oid
+    FROM unnest(ARRAY['%1$I.snowflake_layout_info(%1$I.snowflake_layout)',
+        '%1$I.snowflake_current_layout()',
+        '%1$I.snowflake_timestamp(bigint)',
+        '%1$I.snowflake_timestamp(bigint, %1$I.snowflake_layout)',
+        '%1$I.snowflake_shard(bigint)',
+        '%1$I.snowflake_shard(bigint, %1$I.snowflake_layout)',
+        '%1$I.snowflake_sequence(bigint)',
+        '%1$I.snowflake_sequence(bigint, %1$I.snowflake_layout)',
+        '%1$I.snowflake_decode(bigint)',
+        '%1$I.snowflake_decode(bigint, %1$I.snowflake_layout)',
+        '%1$I.snowflake_compose(timestamptz, bigint, bigint)',
+        '%1$I.snowflake_compose(timestamptz, bigint, bigint, %1$I.snowflake_layout)',
+        '%1$I.snowflake_first_id(timestamptz)',
+        '%1$I.snowflake_first_id(timestamptz, %1$I.snowflake_layout)',
+        '%1$I.snowflake_between(bigint, timestamptz, timestamptz)',
+        '%1$I.snowflake_between(bigint, timestamptz, timestamptz, %1$I.snowflake_layout)',
+        '%1$I.snowflake_old_keys()',
+        '%1$I.snowflake_to_base32(bigint)',
+        '%1$I.snowflake_from_base32(text)',
+        '%1$I.snowflake_to_base62(bigint)',
+        '%1$I.snowflake_from_base62(text)',
+        '%1$I.snowflake_to_uuid(bigint)',
+        '%1$I.snowflake_to_uuid(bigint, %1$I.snowflake_layout)',
+        '%1$I.snowflake_from_uuid(uuid)',
+        '%1$I.snowflake_from_uuid(uuid, %1$I.snowflake_layout)',
+        '%1$I.snowflake_id()',
+        '%1$I.snowflake_id(bigint)',
+        '%1$I.snowflake_id(%1$I.snowflake_layout)',
+        '%1$I.snowflake_id(bigint, %1$I.snowflake_layout)',
+        '%1$I.snowflake_nextval()',
+        '%1$I.snowflake_nextval(bigint)',
+        '%1$I.snowflake_nextval_batch(bigint)',
+        '%1$I.snowflake_nextval_batch(bigint, bigint)',
+        '%1$I.snowflake_set_layout(%1$I.snowflake_layout)',
+        '%1$I.snowflake_set_shard(bigint)',
+        '%1$I.snowflake_set_old_keys(bigint)',
+        '%1$I.snowflake_advance(bigint)',
+        '%1$I.snowflake_reset_horizon()',
+        '%1$I.snowflake_check()']) signature,
+         to_regprocedure(format(signature, home_schema())) routine
+    WHERE routine IS NOT NULL;
+END $$;
+
+-- Replaces one of the records.
+CREATE FUNCTION snowflake_portable.write_record(name text, value anyelement) RETURNS void
+    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT SET datestyle = 'ISO' AS $$
+BEGIN
+    EXECUTE format('CREATE OR REPLACE FUNCTION snowflake_portable.%I() RETURNS %s '
+                   'LANGUAGE sql STABLE PARALLEL SAFE RETURN %L::%2$s', name, pg_typeof(value), value);
+END $$;
+
+-- A restore with --no-privileges leaves every function open to every role.
+CREATE FUNCTION snowflake_portable.are_grants_lost() RETURNS boolean LANGUAGE sql STABLE
+    RETURN has_function_privilege('public', 'snowflake_portable.write_record(text, anyelement)', 'EXECUTE');
+
+-- The first step of each function that is by grant. The current user is then the edition's owner.
+CREATE FUNCTION snowflake_portable.require_admin(caller text) RETURNS void
+    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT AS $$
+BEGIN
+    IF are_grants_lost() AND NOT pg_has_role(
+           coalesce(nullif(current_setting('role'), 'none'), session_user), current_user, 'MEMBER') THEN
+        RAISE insufficient_privilege USING MESSAGE = format('permission denied for function %s', caller),
+            HINT = 'The database was restored without its grants. Run snowflake.sql again, as their owner.';
+    ELSIF pg_is_in_recovery() THEN
+        RAISE read_only_sql_transaction USING MESSAGE = format('cannot execute %s() on a standby', caller),
+            HINT = 'Call it on the primary.';
+    ELSIF current_setting('transaction_read_only')::boolean THEN
+        RAISE read_only_sql_transaction USING HINT = 'Call it in a read-write transaction.',
+            MESSAGE = format('cannot execute %s() in a read-only transaction', caller);
+    END IF;
+END $$;
+
+CREATE FUNCTION snowflake_portable.require_own_objects() RETURNS void
+    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT AS $$
+DECLARE
+    foreign_one text := (
+        SELECT min(oid::regprocedure::text) FROM pg_proc
+        WHERE (oid IN (SELECT public_routines()) OR pronamespace = 'snowflake_portable'::regnamespace)
+          AND pg_get_userbyid(proowner) <> current_user);
+BEGIN
+    IF foreign_one IS NOT NULL THEN
+        RAISE insufficient_privilege USING MESSAGE = format('function %s belongs to another role', foreign_one),
+            HINT = 'Drop or rename it, and run the file again.';
+    ELSIF EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND deptype = 'e'
+                                          AND objid = 'snowflake_portable.word'::regclass) THEN
+        RAISE feature_not_supported USING MESSAGE = 'this file cannot be the script of an extension',
+            DETAIL = 'A dump would leave out the layout and the generator''s state.',
+            HINT = 'Let the extension define a procedure that runs the file, as docs/portable.md shows for pg_tle.';
+    END IF;
+END $$;
+
+-- Takes from everyone but the owner what they hold, which default privileges may have given them.
+CREATE FUNCTION snowflake_portable.revoke_from_others(privileges text, object text, acl aclitem[]) RETURNS void
+    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT AS $$
+BEGIN
+    EXECUTE format('REVOKE %s ON %s FROM %s CASCADE', privileges, object, array_to_string('PUBLIC'::text || ARRAY(
+        SELECT DISTINCT grantee::regrole::text FROM aclexplode(acl)
+        WHERE grantee <> 0 AND pg_get_userbyid(grantee) <> current_user), ', '));
+END $$;
+
+-- Any role may make and read IDs, and dump the database. The public routines in `granted` were
+-- there before, and keep what they have.
+CREATE FUNCTION snowflake_portable.settle_grants(granted oid[]) RETURNS void
+    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT AS $$
+DECLARE
+    by_grant CONSTANT name[] := ARRAY['write_record',
+        'snowflake_set_layout',
+        'snowflake_set_shard',
+        'snowflake_set_old_keys',
+        'snowflake_advance',
+        'snowflake_reset_horizon',
+        'pool_claim',
+        'pool_publish'];
+    internal CONSTANT oid := 'snowflake_portable'::regnamespace;
+    object record;
+BEGIN
+    FOR object IN
+        SELECT 'ROUTINE ' || oid::regprocedure AS name, proname, proacl FROM pg_proc
+        WHERE (pronamespace = internal OR oid IN (SELECT public_routines())) AND oid <> ALL (granted)
+    LOOP
+        IF object.proname = ANY (by_grant) THEN
+            PERFORM revoke_from_others('ALL', object.name, object.proacl);
+        ELSE
+            EXECUTE format('GRANT EXECUTE ON %s TO PUBLIC', object.name);
+        END IF;
+    END LOOP;
+    PERFORM revoke_from_others(CASE relkind WHEN 'S' THEN 'USAGE, UPDATE' ELSE 'ALL' END, oid::regclass::text, relacl)
+    FROM pg_class WHERE relnamespace = internal AND (relkind = 'S' OR relname = 'gate');
+    PERFORM revoke_from_others('CREATE', 'SCHEMA snowflake_portable', nspacl) FROM pg_namespace WHERE oid = internal;
+    GRANT USAGE ON SCHEMA snowflake_portable TO PUBLIC;
+    GRANT SELECT ON ALL SEQUENCES IN SCHEMA snowflake_portable TO PUBLIC;
+END $$;
+
+-- Setting the layout, the shard and the old keys, and moving the horizon.
+
+CREATE FUNCTION snowflake_portable.record_layout(layout snowflake_portable.layout) RETURNS void
+    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT AS $$
+BEGIN
+    layout.spellings := ARRAY(
+        SELECT unnest(layout.spellings)
+        UNION SELECT name FROM presets() WHERE (parse_layout(name)).printed = layout.printed ORDER BY 1);
+    PERFORM write_record('recorded_layout', layout);
+END $$;
+
+CREATE FUNCTION snowflake_portable.require_old_keys_past(largest bigint, layout snowflake_portable.layout)
+    RETURNS void LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT AS $$
+DECLARE
+    present CONSTANT bigint := composed(clock_timestamp(), 0, 0, layout);
+BEGIN
+    IF largest >= present THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('the largest old key, %s, is not below the IDs of the present', largest),
+            DETAIL = format('They start at %s.', present),
+            HINT = 'Choose a layout with an earlier epoch, so that its IDs are above the old keys.';
+    END IF;
+END $$;
+
+CREATE FUNCTION snowflake_portable.require_no_ids(layout snowflake_portable.layout) RETURNS void
+    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT AS $$
+BEGIN
+    IF horizon_tick() > 0 THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('cannot change the layout to "%s"', layout.printed),
+            DETAIL = 'This database has made IDs in another layout, and new ones could repeat them.',
+            HINT = 'If none of those IDs is kept anywhere, call snowflake_reset_horizon() first.';
+    END IF;
+END $$;
+
+CREATE FUNCTION @home@.snowflake_set_layout(layout @home@.snowflake_layout) RETURNS void
+    LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER SET search_path FROM CURRENT SET datestyle = 'ISO' AS $$
+DECLARE
+    wanted CONSTANT snowflake_portable.layout := parse_layout(layout);
+    ends_at CONSTANT timestamptz := time_at(wanted.epoch_ms + (last_tick(wanted) + 1) * wanted.tick_ms);
+BEGIN
+    PERFORM require_admin('snowflake_set_layout');
+    IF clock_timestamp() < wanted.starts_at THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('the layout''s epoch, %s, is in the future', wanted.starts_at),
+            HINT = 'Choose an epoch in the past. The layout can still be used to decode.';
+    ELSIF clock_timestamp() >= ends_at THEN
+        RAISE sequence_generator_limit_exceeded USING
+            MESSAGE = format('the layout''s time was used up at %s', ends_at),
+            HINT = 'Choose a later epoch, a longer tick or more time bits. The layout can still be used to decode.';
+    ELSIF wanted.printed = (recorded_layout()).printed THEN
+        RETURN;
+    END IF;
+    PERFORM require_old_keys_past(recorded_old_keys(), wanted);
+    -- The first look keeps a refusal from stalling a busy database; the second shuts out a first ID.
+    PERFORM require_no_ids(wanted);
+    PERFORM stop_generators();
+    PERFORM require_no_ids(wanted);
+    -- A sequence that restarts gets a new file, so a rollback also undoes IDs of the new layout.
+    ALTER SEQUENCE snowflake_portable.word RESTART;
+    ALTER SEQUENCE snowflake_portable.horizon RESTART;
+    PERFORM record_layout(wanted);
+END $$;
+
+-- What tells this database from a copy. A copy of a server's files keeps the system identifier,
+-- but Neon names each branch.
+CREATE FUNCTION snowflake_portable.origin() RETURNS bigint
+    LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path FROM CURRENT AS $$
+DECLARE
+    marks text := concat_ws(' ', current_database(), current_setting('neon.timeline_id', true));
+BEGIN
+    IF has_function_privilege('pg_control_system()', 'EXECUTE') THEN
+        marks := marks || ' ' || (pg_control_system()).system_identifier;
+    END IF;
+    RETURN ('x' || left(encode(sha256(convert_to(marks, 'UTF8')), 'hex'), 10))::bit(40)::bigint;
+END $$;
+
+CREATE FUNCTION @home@.snowflake_set_shard(shard bigint) RETURNS void
+    LANGUAGE plpgsql VOLATILE SECURITY DEFINER SET search_path FROM CURRENT AS $$
+BEGIN
+    PERFORM require_admin('snowflake_set_shard');
+    IF shard IS NOT NULL THEN
+        PERFORM checked_shard(shard);
+    END IF;
+    EXECUTE format('ALTER SEQUENCE snowflake_portable.shard_origin RESTART %s', origin() << 21);
+    PERFORM write_record('recorded_shard', shard);
+END $$;
+
+CREATE FUNCTION @home@.snowflake_set_old_keys(largest bigint) RETURNS void
+    LANGUAGE plpgsql VOLATILE SECURITY DEFINER SET search_path FROM CURRENT AS $$
+BEGIN
+    PERFORM require_admin('snowflake_set_old_keys');
+    PERFORM require_old_keys_past(largest, recorded_layout());
+    PERFORM write_record('recorded_old_keys', largest);
+END $$;
+
+CREATE FUNCTION @home@.snowflake_advance(id bigint) RETURNS void
+    LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER SET search_path FROM CURRENT SET datestyle = 'ISO' AS $$
+DECLARE
+    made_at timestamptz;
+BEGIN
+    PERFORM require_admin('snowflake_advance');
+    PERFORM hold_records();
+    made_at := time_at(ms_of(id, recorded_layout()));
+    IF made_at > clock_timestamp() + interval '1 hour' THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('ID %s is %s s ahead of the clock', id,
+                             round((microseconds(made_at) - microseconds(clock_timestamp())) / 1000000, 3)),
+            DETAIL = format('Its time is %s.', made_at),
+            HINT = 'The limit is one hour. Check the clock, and that the ID has this database''s layout.';
+    END IF;
+    PERFORM pass_tick(id >> (recorded_layout()).low_bits);
+END $$;
+
+CREATE FUNCTION @home@.snowflake_reset_horizon() RETURNS void
+    LANGUAGE plpgsql VOLATILE SECURITY DEFINER SET search_path FROM CURRENT AS $$
+BEGIN
+    PERFORM require_admin('snowflake_reset_horizon');
+    PERFORM stop_generators();
+    ALTER SEQUENCE snowflake_portable.horizon RESTART;
+    PERFORM setval('snowflake_portable.word', (greatest(clock_tick(), 0) << 21) | 1048576);
+END $$;
+
+-- What the pool, which both editions share, asks of this one.
+
+CREATE FUNCTION snowflake_portable.pool_grid(OUT layout text, OUT epoch_ms bigint, OUT tick_ms bigint, OUT end_ms bigint)
+    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT AS $$
+BEGIN
+    PERFORM hold_records();
+    layout := (recorded_layout()).printed;
+    epoch_ms := (recorded_layout()).epoch_ms;
+    tick_ms := (recorded_layout()).tick_ms;
+    end_ms := start_of(last_tick(recorded_layout()) + 1);
+END $$;
+
+CREATE FUNCTION snowflake_portable.pool_clock() RETURNS bigint
+    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT AS $$
+DECLARE
+    now_ms CONSTANT bigint := floor(microseconds(clock_timestamp()) / 1000);
+BEGIN
+    PERFORM require_sound_clock(
+        floor((now_ms - (recorded_layout()).epoch_ms)::numeric / (recorded_layout()).tick_ms)::bigint, reached_tick());
+    RETURN now_ms;
+END $$;
+
+CREATE FUNCTION snowflake_portable.pool_own_shards() RETURNS int4multirange LANGUAGE sql STABLE
+    RETURN int4multirange(int4range(0, least((recorded_layout()).last_shard + 1, 2147483647)::integer));
+
+CREATE FUNCTION snowflake_portable.pool_claim(shard integer, INOUT start_ms bigint, INOUT end_ms bigint)
+    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT AS $$
+BEGIN
+    start_ms := greatest(start_ms, start_of(reached_tick() + 1));
+    -- A grant counts as an ID, which fixes the layout and shows that time is passing.
+    IF horizon_tick() = 0 OR tick_time(horizon_tick()) < clock_timestamp() - interval '1 minute' THEN
+        PERFORM pass_tick(greatest(clock_tick() - 1, 0));
+    END IF;
+END $$;
+
+CREATE FUNCTION snowflake_portable.pool_publish(shards int4multirange, removed int4multirange, removed_end_ms bigint)
+    RETURNS void LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT AS $$
+BEGIN
+    IF shards <> recorded_pool() THEN
+        PERFORM require_admin('snowflake_set_pool');
+        IF shards @> least(default_shard(), 2147483647)::integer OR shards @> recorded_shard()::integer THEN
+            RAISE object_not_in_prerequisite_state USING MESSAGE = 'the pool holds this database''s own shard',
+                HINT = 'Leave that shard out, or choose another with snowflake_set_shard().';
+        END IF;
+        PERFORM stop_generators();
+        PERFORM write_record('recorded_pool', shards);
+    END IF;
+    -- There is one word for all shards, so all of them go on from there.
+    IF removed_end_ms > start_of(reached_tick() + 1) THEN
+        PERFORM pass_tick((removed_end_ms - 1 - (recorded_layout()).epoch_ms) / (recorded_layout()).tick_ms);
+    END IF;
+END $$;
+
+-- A timeout during a commit's wait for the synchronous standbys is only a warning.
+CREATE FUNCTION snowflake_portable.pool_confirm() RETURNS void
+    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT AS $$
+BEGIN
+    IF clock_timestamp() - statement_timestamp() >= nullif(current_setting('statement_timeout'), '0')::interval THEN
+        RAISE query_canceled USING MESSAGE = 'the reservation may not have reached the synchronous standbys',
+            HINT = 'Call it again.';
+    END IF;
+END $$;
+
+-- snowflake_check(). Any role may call it, also on a standby, and it must never fail.
+
+CREATE FUNCTION snowflake_portable.check_shard(OUT status text, OUT detail text)
+    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT AS $$
+DECLARE
+    shard bigint;
+    hint text;
+BEGIN
+    shard := checked_shard(default_shard());
+    status := 'ok';
+    detail := format('shard %s', shard);
+    IF shard = recorded_shard() AND origin() <> (SELECT last_value >> 21 FROM shard_origin) THEN
+        status := 'warning';
+        detail := format('shard %s was set in another database, of which this is a copy. If both are in use, '
+                         'give this one its own with snowflake_set_shard(); if not, set the same one again.', shard);
+    END IF;
+EXCEPTION WHEN OTHERS THEN
+    GET STACKED DIAGNOSTICS hint = PG_EXCEPTION_HINT;
+    status := 'error';
+    detail := format('%s. %s', SQLERRM, hint);
+END $$;
+
+CREATE FUNCTION snowflake_portable.check_clock(OUT status text, OUT detail text)
+    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT SET datestyle = 'ISO' AS $$
+DECLARE
+    reached CONSTANT bigint := reached_tick();
+    clock CONSTANT bigint := clock_tick();
+    problem CONSTANT record := clock_problem(clock, reached);
+    refuses_at CONSTANT timestamptz := last_believed(reached) + max_clock_step();
+BEGIN
+    status := 'warning';
+    IF problem.code IS NOT NULL THEN
+        status := 'error';
+        detail := format('%s. %s', problem.message, problem.hint);
+    ELSIF horizon_tick() = 0 THEN
+        status := 'ok';
+        detail := 'there is no horizon yet, as no ID has been made';
+    ELSIF reached > clock THEN
+        detail := format('the clock is %s s behind the IDs already made. They stay unique, and go on from %s.',
+                         round((reached - clock) * (recorded_layout()).tick_ms / 1000.0, 3), tick_time(reached));
+    ELSIF tick_time(clock) > refuses_at - interval '7 days' THEN
+        detail := format('no ID was made since %s. From %s that is taken for a jump of the clock, so make one before.',
+                         tick_time(reached), refuses_at);
+    ELSE
+        status := 'ok';
+        detail := format('the IDs reach %s', tick_time(reached));
+    END IF;
+END $$;
+
+CREATE FUNCTION snowflake_portable.check_layout(OUT status text, OUT detail text)
+    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT SET datestyle = 'ISO' AS $$
+DECLARE
+    ends_at CONSTANT timestamptz := tick_time(last_tick(recorded_layout()) + 1);
+BEGIN
+    status := CASE WHEN ends_at <= clock_timestamp() THEN 'error'
+                   WHEN ends_at < clock_timestamp() + interval '365 days' THEN 'warning' ELSE 'ok' END;
+    detail := format('"%s" ends at %s', (recorded_layout()).printed, ends_at);
+END $$;
+
+-- The columns whose default is the generator alone, and those that reference them.
+CREATE FUNCTION snowflake_portable.check_columns(OUT status text, OUT detail text)
+    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT SET jit = off AS $$
+DECLARE
+    generators CONSTANT oid[] := ARRAY(
+        SELECT oid FROM pg_proc
+        WHERE proname IN ('snowflake_id', 'snowflake_nextval') AND oid IN (SELECT public_routines()));
+BEGIN
+    WITH RECURSIVE keys(table_id, number) AS (
+        SELECT adrelid, adnum FROM pg_attrdef
+        WHERE oid IN (SELECT objid FROM pg_depend
+                      WHERE classid = 'pg_attrdef'::regclass AND refclassid = 'pg_proc'::regclass
+                      GROUP BY objid HAVING bool_and(refobjid = ANY (generators)))
+        UNION
+        SELECT conrelid, conkey[array_position(confkey, number)]
+        FROM keys JOIN pg_constraint ON confrelid = table_id AND number = ANY (confkey))
+    SELECT 'too narrow for an ID: ' || string_agg(label, ', ' ORDER BY label) INTO detail
+    FROM keys JOIN pg_attribute ON (attrelid, attnum) = (table_id, number) JOIN pg_type t ON t.oid = atttypid,
+         format('%s.%I (%s)', table_id::regclass, attname, format_type(atttypid, atttypmod)) label
+    WHERE (recorded_layout()).last_id > CASE coalesce(nullif(typbasetype, 0), atttypid)::regtype
+        WHEN 'smallint'::regtype THEN 32767 WHEN 'integer'::regtype THEN 2147483647
+        WHEN 'real'::regtype THEN 1 << 24 WHEN 'double precision'::regtype THEN 1::bigint << 53 END;
+    status := CASE WHEN detail IS NULL THEN 'ok' ELSE 'error' END;
+    detail := coalesce(detail, 'no column that takes IDs is too narrow');
+END $$;
+
+CREATE FUNCTION snowflake_portable.check_state(OUT status text, OUT detail text)
+    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT AS $$
+DECLARE
+    movers CONSTANT text := (
+        SELECT string_agg(DISTINCT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END, ', ')
+        FROM pg_class, aclexplode(relacl)
+        WHERE oid IN ('word'::regclass, 'horizon'::regclass) AND grantee <> relowner AND privilege_type = 'UPDATE');
+BEGIN
+    status := 'warning';
+    IF EXISTS (SELECT FROM pg_sequence JOIN pg_class c ON c.oid = seqrelid
+               WHERE seqrelid = 'word'::regclass
+                 AND (seqcache, seqincrement, seqcycle, relpersistence) <> (1, 1, false, 'p')) THEN
+        status := 'error';
+        detail := 'sequence snowflake_portable.word was altered. Make it LOGGED, CACHE 1, INCREMENT 1 and NO CYCLE.';
+    ELSIF are_grants_lost() THEN
+        detail := 'the database was restored without its grants. Run snowflake.sql again.';
+    ELSIF movers IS NOT NULL THEN
+        detail := format('%s may set the generator''s sequences. Run snowflake.sql again, which revokes that.', movers);
+    ELSE
+        status := 'ok';
+        detail := format('portable, version %s', edition_version());
+    END IF;
+END $$;
+
+CREATE FUNCTION @home@.snowflake_check() RETURNS TABLE (name text, status text, detail text)
+    LANGUAGE sql VOLATILE ROWS 5
+BEGIN ATOMIC
+    SELECT 'shard_id', * FROM check_shard()
+    UNION ALL SELECT 'clock', * FROM check_clock()
+    UNION ALL SELECT 'layout', * FROM check_layout()
+    UNION ALL SELECT 'columns', * FROM check_columns()
+    UNION ALL SELECT 'edition', * FROM check_state();
+END;
+
+-- The end of a first install.
+DO $$
+BEGIN
+    IF (recorded_layout()).printed IS NULL THEN
+        PERFORM record_layout(parse_layout('default'));
+        EXECUTE format('CREATE OPERATOR %1$I.= (FUNCTION = same_layout, LEFTARG = %2$s, RIGHTARG = %2$s);'
+                       'CREATE OPERATOR %1$I.<> (FUNCTION = other_layout, LEFTARG = %2$s, RIGHTARG = %2$s)',
+                       home_schema(), format('%I.snowflake_layout', home_schema()));
+    END IF;
+END $$;
+
+$definitions$;
+    -- A first install takes over nothing that happens to have one of our names.
+    IF is_update THEN
+        script := regexp_replace(script, '^CREATE (FUNCTION|PROCEDURE|VIEW) ', E'CREATE OR REPLACE \\1 ', 'gn');
+    END IF;
+    BEGIN
+        EXECUTE replace(script, '@home@', quote_ident(home));
+    EXCEPTION WHEN duplicate_function OR duplicate_object OR duplicate_table THEN
+        RAISE USING ERRCODE = SQLSTATE, MESSAGE = SQLERRM, HINT = 'Rename it, and run the file again.';
+    WHEN insufficient_privilege THEN
+        RAISE USING ERRCODE = SQLSTATE, MESSAGE = SQLERRM,
+            HINT = 'Run the file as the database''s owner, or set search_path to a schema of your own.';
+    END;
+    PERFORM require_own_objects();
+    PERFORM settle_grants(granted);
+    PERFORM set_config('search_path', callers_path, true);
+END
+$snowflake$;
