@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.16)
+project(driver LANGUAGES CXX)
+add_subdirectory(../../clients/cpp client)
+set_target_properties(snowflake_client PROPERTIES UNITY_BUILD ON)
+add_executable(driver driver.cpp)
+target_link_libraries(driver snowflake::client)

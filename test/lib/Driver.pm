@@ -1,0 +1,172 @@
+# A process with one of the clients in it: cpp, node, python or asyncio. It answers each line with
+# "ok ...", "SomeError [SQLSTATE] ..." or "invalid ...", and records every ID that it gets.
+#
+#   connect TIMEOUT_MS SCHEMA<tab>URL   adds a client; the other commands use the last
+#   script TIMEOUT_MS ROW;...           one whose replies are DELAY_MS SHARD START END NOW LAYOUT
+#   take COUNT                          gives the first and the last; they must ascend
+#   last                                the last ID of a take, even of one that failed
+#   decode ID [LAYOUT]                  gives its time, shard and sequence
+#   fork CHILDREN COUNT, threads THREADS COUNT, close, forget
+package Driver;
+
+use strict;
+use warnings;
+use Carp;
+use Exporter 'import';
+use IPC::Run;
+use PostgreSQL::Test::Utils qw(slurp_file);
+use Server;
+use Test::More;
+
+our @EXPORT_OK = qw(kinds start_each url_of each_answers);
+
+my (%program, @started);
+my $records = PostgreSQL::Test::Utils::tempdir();
+my $patience = $PostgreSQL::Test::Utils::timeout_default;
+
+sub kinds { return split q{ }, $ENV{SNOWFLAKE_CLIENTS} // 'cpp node python asyncio' }
+
+sub url_of
+{
+	my ($server, $database, $user) = @_;
+	return sprintf 'postgresql://%s@%s:%d/%s', $user // 'app', $server->host =~ s{/}{%2F}gr, $server->port, $database;
+}
+
+# The words after the kind come before the program, as `env` does.
+sub start
+{
+	my ($class, $kind, @prefix) = @_;
+	$program{$kind} //= do {
+		my ($path, $log);
+		IPC::Run::run([ "$ENV{SOURCE_DIR}/test/clients/build", "$ENV{TESTDIR}/drivers", $kind ], '>', \$path, '2>', \$log)
+		  or croak "cannot build the $kind client: $log";
+		$path =~ s/\n//r;
+	};
+	my $self = bless { kind => $kind, in => q{}, out => q{}, timer => IPC::Run::timeout($patience) }, $class;
+	$self->{run} = IPC::Run::start([ @prefix, $program{$kind}, "$records/" . @started ],
+		\$self->{in}, \$self->{out}, \$self->{errors}, $self->{timer});
+	push @started, $self;
+	return $self;
+}
+
+sub start_each
+{
+	my (@prefix) = @_;
+	return map { Driver->start($_, @prefix) } kinds();
+}
+
+sub kind { my ($self) = @_; return $self->{kind} }
+
+sub order
+{
+	my ($self, $line) = @_;
+	$self->{timer}->start($patience);
+	$self->{in} .= "$line\n";
+	$self->{run}->pump while length $self->{in};
+	return $self;
+}
+
+sub answer
+{
+	my ($self) = @_;
+	$self->{timer}->start($patience);
+	eval { $self->{run}->pump until $self->{out} =~ /\n/; 1 } or croak "$self->{kind}: $@ $self->{errors}";
+	my $answer = $self->{out} =~ s/ *\n//r;
+	$self->{out} = q{};
+	return $answer;
+}
+
+sub ask { my ($self, $line) = @_; return $self->order($line)->answer }
+
+# Asks until the answer matches, and returns that.
+sub await
+{
+	my ($self, $line, $pattern) = @_;
+	my $answer;
+	eval { Server::wait_until("$self->{kind} answers $pattern", sub { ($answer = $self->ask($line)) =~ $pattern }); 1 }
+	  or croak "$@ It says: $answer";
+	return $answer;
+}
+
+sub connect_to
+{
+	my ($self, $url, $timeout_ms) = @_;
+	$self->await('connect ' . ($timeout_ms // 1000 * $patience) . " \t$url", qr/^ok/);
+	return $self;
+}
+
+# Waits for IDs, and returns the last. They must be above those of the call before.
+sub take
+{
+	my ($self, $count) = @_;
+	my (undef, $first, $final) = split q{ }, $self->await('take ' . ($count // 1), qr/^ok|^invalid/);
+	croak "$self->{kind}: the IDs do not ascend" if $first !~ /^\d/ || $first <= ($self->{last_id} // -1);
+	return $self->{last_id} = $final;
+}
+
+sub signal { my ($self, $name) = @_; return $self->{run}->signal($name) }
+
+sub crash
+{
+	my ($self) = @_;
+	my $run = delete $self->{run} or return;
+	$run->signal('KILL');
+	$self->{timer}->start($patience);
+	return $run->finish;
+}
+
+# Ends its input, and returns its complaints once it has left by itself.
+sub finish
+{
+	my ($self) = @_;
+	$self->{timer}->start($patience);
+	my $is_clean = $self->{run}->finish;
+	delete $self->{run};
+	return $self->{errors} . ($is_clean ? q{} : 'it failed');
+}
+
+sub each_answers
+{
+	my ($drivers, $line, $pattern, $name) = @_;
+	local $Test::Builder::Level = $Test::Builder::Level + 1;    ## no critic (ProhibitPackageVars)
+	$_->order($line) for @{$drivers};
+	like($_->answer, $pattern, $_->kind . ": $name") for @{$drivers};
+	return;
+}
+
+# Lines of "FIRST LAST" for IDs that were made elsewhere.
+sub add_runs
+{
+	my ($runs) = @_;
+	return PostgreSQL::Test::Utils::append_to_file("$records/others", "$runs\n");
+}
+
+# The number of IDs that were recorded since the last call, and of the runs of them that overlap
+# another. A killed driver may have left half a line.
+sub count_ids
+{
+	my ($ids, $overlaps, $end) = (0, 0, -1);
+	my @files = glob "$records/*";
+	my @runs = map { pack 'Q>2', split } map { slurp_file($_) =~ /^(\d+ \d+)\n/mg } @files;
+	truncate $_, 0 for @files;
+	for my $run (sort @runs)
+	{
+		my ($first, $final) = unpack 'Q>2', $run;
+		$overlaps++ if $first <= $end;
+		$ids += $final - $first + 1;
+		$end = $final if $final > $end;
+	}
+	return ($ids, $overlaps);
+}
+
+sub are_unique
+{
+	my ($least, $name) = @_;
+	local $Test::Builder::Level = $Test::Builder::Level + 1;    ## no critic (ProhibitPackageVars)
+	my ($ids, $overlaps) = count_ids();
+	return ok($ids >= $least && $overlaps == 0, "no duplicate $name") || diag "$ids IDs, $overlaps overlaps";
+}
+
+END { local $? = $?; $_->crash for @started }
+
+1;
