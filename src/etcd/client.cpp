@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <fstream>
+#include <set>
 
 #include "core/scanner.h"
 
@@ -31,6 +32,23 @@ bool needs_new_token(const Response& response) {
 Json reply_in(const Response& response) {
   if (response.status == kOk) return parse_json(response.body);
   throw Failure(error_in(response) + " (HTTP " + std::to_string(response.status) + ")");
+}
+
+// What etcd says when its gateway is not set up gives no clue to that.
+const char* gateway_hint(std::string_view cause) {
+  const auto has = [&](const char* text) { return cause.find(text) != std::string_view::npos; };
+  if (has("(HTTP 404)")) {
+    return ". Turn etcd's JSON gateway on: its --config-file needs enable-grpc-gateway: true";
+  }
+  if (has("HTTP/0.9")) {
+    return ". This port has no JSON gateway: use one of etcd's --listen-client-http-urls";
+  }
+  // The gateway's own connection ends with "bad certificate", or with no reason at all.
+  if (has("https://") && has("(HTTP 503)") && !has("etcdserver: ")) {
+    return ". If that lasts, give etcd's own certificate the extended key usage clientAuth: its "
+           "JSON gateway logs in with it";
+  }
+  return "";
 }
 
 // Read at each login, so that the password can be changed with no restart.
@@ -122,12 +140,24 @@ Json Client::transact(const Json& transaction) {
       note_reply(reply, response, sent_ms);
       return reply;
     } catch (const Failure& failure) {
-      causes += (tried == 0 ? "" : "; ") + address_.endpoints[endpoint_] + ": " + failure.what();
+      const std::string cause = address_.endpoints[endpoint_] + ": " + failure.what();
+      causes += (tried == 0 ? "" : "; ") + cause + gateway_hint(cause);
       endpoint_ = (endpoint_ + 1) % address_.endpoints.size();
     }
   }
   disturbed_at_ms_ = monotonic_ms();
   throw Failure(causes);
+}
+
+std::string Client::members() {
+  const Json reply = reply_in(post("/v3/cluster/member/list", "{}"));
+  std::set<std::string> ids;
+  for (const Json& member : field(reply, "members"))
+    ids.insert(printable(text_field(member, "ID"), 32));
+  if (ids.empty()) refuse_reply();
+  std::string list;
+  for (const std::string& id : ids) list += (list.empty() ? "" : ",") + id;
+  return list;
 }
 
 bool Client::has_revision(const std::string& key, int64_t revision) try {

@@ -21,6 +21,9 @@ class Client {
   // A transaction whose reply is lost is sent again, so its comparisons must fail the second time.
   Json transact(const Json& transaction);
 
+  // The ids of the cluster's members, in order.
+  std::string members();
+
   // Whether etcd has yet to compact this revision away.
   bool has_revision(const std::string& key, int64_t revision);
 

@@ -73,6 +73,10 @@ Http::Http(const Address& address, bool (*is_interrupted)())
     set(request, CURLOPT_CAINFO, address.cacert.c_str());
     curl_easy_setopt(request, CURLOPT_CAPATH, nullptr);  // not the system's authorities as well
   }
+#if LIBCURL_VERSION_NUM >= 0x075700
+  // Or a new authority would be unknown for a day. TLS libraries that have no such cache refuse it.
+  curl_easy_setopt(request, CURLOPT_CA_CACHE_TIMEOUT, 0L);
+#endif
   if (!address.cert.empty()) set(request, CURLOPT_SSLCERT, address.cert.c_str());
   if (!address.key.empty()) set(request, CURLOPT_SSLKEY, address.key.c_str());
   set(request, CURLOPT_KEYPASSWD, "");  // or an encrypted key would ask on the terminal

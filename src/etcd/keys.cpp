@@ -90,7 +90,12 @@ Snapshot read_keys(Client& client) {
   const bool is_new =
       snapshot.fence_revision == 0 && snapshot.runs_revision == 0 && snapshot.holders.empty();
   const bool is_whole = snapshot.runs_revision != 0;
-  snapshot.needs_fence = !is_new && (!is_whole || snapshot.fence.cluster_id != client.cluster_id());
+  // --force-new-cluster keeps the cluster's id, and drops the members that may have known more.
+  snapshot.members = client.members();
+  const Fence& fence = snapshot.fence;
+  const bool has_same_members = fence.members.empty() || fence.members == snapshot.members;
+  snapshot.needs_fence =
+      !is_new && (!is_whole || fence.cluster_id != client.cluster_id() || !has_same_members);
   return snapshot;
 }
 
@@ -119,10 +124,10 @@ bool write_keys(Client& client, Snapshot& snapshot, const RegistryState& state,
     transaction.require(kShards, snapshot.runs_revision);
     transaction.put(kShards, write_runs(state.runs));
   }
-  const Fence fence{state.fence_ms, state.needs_fence ? "" : client.cluster_id()};
-  const bool writes_fence = (snapshot.fence_revision == 0 && writes_runs) ||
-                            state.fence_ms != snapshot.fence.fence_ms ||
-                            state.needs_fence != snapshot.needs_fence;
+  const Fence fence{state.fence_ms, state.needs_fence ? "" : client.cluster_id(), snapshot.members};
+  const bool writes_fence =
+      (snapshot.fence_revision == 0 ? writes_runs : snapshot.fence.members.empty()) ||
+      state.fence_ms != snapshot.fence.fence_ms || state.needs_fence != snapshot.needs_fence;
   if (writes_fence) transaction.put(kFence, write_fence(fence));
   if (transaction.is_empty()) return true;
   transaction.require(kFence, snapshot.fence_revision);

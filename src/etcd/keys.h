@@ -14,6 +14,7 @@ struct Snapshot {
   std::vector<ShardRun> runs;
   Fence fence{};
   bool needs_fence = false;
+  std::string members;
 
   std::map<HolderId, int64_t> holder_revisions;
   int64_t runs_revision = 0;

@@ -102,12 +102,14 @@ std::vector<ShardRun> read_runs(std::string_view text) {
 }
 
 std::string write_fence(const Fence& fence) {
-  return write_json({{"fence_ms", fence.fence_ms}, {"cluster_id", fence.cluster_id}});
+  return write_json(
+      {{"fence_ms", fence.fence_ms}, {"cluster_id", fence.cluster_id}, {"members", fence.members}});
 }
 
 Fence read_fence(std::string_view text) {
   const Json record = parse_record(text, Json::value_t::object);
-  return {integer(field(record, "fence_ms")), string(field(record, "cluster_id"))};
+  return {integer(field(record, "fence_ms")), string(field(record, "cluster_id")),
+          record.contains("members") ? string(field(record, "members")) : ""};
 }
 
 }  // namespace snowflake::etcd

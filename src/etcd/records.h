@@ -12,6 +12,7 @@ namespace snowflake::etcd {
 struct Fence {
   int64_t fence_ms;
   std::string cluster_id;  // of the cluster that it was set in
+  std::string members;     // that cluster's; empty if a release before 1.2 set it
 };
 
 std::string to_hex(const HolderId& id);

@@ -18,4 +18,8 @@ mutant contradicted-clock registry/no_fence_is_set_from_a_contradicted_clock 'ha
 mutant etcd-comparison etcd_replies '^not ok.*late write' src/etcd/keys.cpp \
   'transaction.require(kShards, snapshot.runs_revision);' ''
 mutant etcd-cluster-id etcd_storage '^not ok.*new cluster token' src/etcd/keys.cpp \
-  'snapshot.fence.cluster_id != client.cluster_id()' false
+  '(!is_whole || fence.cluster_id != client.cluster_id() || !has_same_members)' '!is_whole'
+mutant etcd-authority etcd_security 'timed out waiting for .*reached the registry' src/etcd/http.cpp \
+  'curl_easy_setopt(request, CURLOPT_CA_CACHE_TIMEOUT, 0L);' ''
+mutant etcd-members etcd_recovery '^not ok.*was behind' src/etcd/keys.cpp \
+  ' || !has_same_members' ''

@@ -32,7 +32,7 @@ sub with_key
 	my (@pair) = @_;
 	my ($key, $value) = map { encode_base64($_, q{}) } @pair;
 	return reply(
-		qq[{"header": {"cluster_id": "1", "revision": "2"}, "succeeded": true, "responses": [
+		qq[{"header": {"cluster_id": "1", "revision": "2"}, "members": [{"ID": "1"}], "succeeded": true, "responses": [
 		   {"response_range": {"count": "1", "kvs": [{"key": "$key", "value": "$value", "mod_revision": "2"}]}},
 		   {"response_range": {}}, {"response_range": {}}]}]);
 }
@@ -41,7 +41,8 @@ my $sound = with_key('/snowflake/shards', '[]');
 $forger->set_mode($sound);
 is($reader->sql($count), 0, 'a forged reply that is sound is taken');
 for my $case (
-	[ 'no HTTP', "hello\r\n\r\n", 'HTTP' ],
+	[ 'no HTTP', "hello\r\n\r\n", 'HTTP.*no JSON gateway' ],
+	[ 'no members', $sound =~ s/members/numbers/r, 'malformed' ],
 	[ 'no JSON', reply('<html>'), 'malformed' ],
 	[ 'another shape', reply('[1]'), 'malformed' ],
 	[ 'deep nesting', reply('{"header":' . '[' x 400_000 . ']' x 400_000 . '}'), 'malformed' ],

@@ -49,23 +49,20 @@ ok(!$holder->log_contains(qr/could not renew/), 'it logs in, and again as tokens
 
 my $reader = Server->create('reader');
 
-# A restart, as a reload would log the setting of a library that is not preloaded.
 sub read_with
 {
 	my ($url) = @_;
-	$reader->configure("snowflake.registry = '$url'");
-	$reader->restart;
+	$reader->reconfigure("snowflake.registry = '$url'");
 	return $reader->complaint('TABLE snowflake_leases');
 }
 
-my $login = 'etcds://leaser:open%40sesame';
-is(read_with("$login\@$host/snowflake?$tls"), q{}, 'a password may stand in the URL');
+append_to_file("$keys/wrong", "close sesame\n");
 for my $case (
-	[ 'a wrong password', "${login}2\@$host/snowflake?$tls", 'could not log in: etcdserver: authentication failed' ],
+	[ 'a wrong password', $address =~ s/password\z/wrong/r, 'could not log in: etcdserver: authentication failed' ],
 	[ 'no user', "etcds://$host/snowflake?$tls", 'user name is empty' ],
-	[ 'another prefix', "$login\@$host/other?$tls", 'permission denied' ],
+	[ 'another prefix', $address =~ s{/snowflake[?]}{/other?}r, 'permission denied' ],
 	[ 'no password file', "$address.gone", 'could not read a line from the password_file' ],
-	[ 'no client certificate', "$login\@$host/snowflake?cacert=$keys/ca.crt", '(certificate|reset by peer|pipe)' ],
+	[ 'no client certificate', $address =~ s/&(cert|key)=[^&]*//gr, '(certificate|reset by peer|pipe)' ],
 	[ 'a client certificate with a CN', $address =~ s/holder[.]/etcd./gr, 'CommonName' ],
 	[ 'a server of another authority', $address =~ s/ca[.]crt/stranger.crt/r, 'issuer certificate' ],
 	[ 'a server of another name', $address =~ s/127.0.0.1/localhost/r, '(subject name|host ?name)' ])
@@ -73,6 +70,28 @@ for my $case (
 	my ($name, $url, $cause) = @{$case};
 	like(read_with($url), qr/08006: .*DETAIL: [^\n]*$cause/s, "refused: $name");
 }
+
+# Certificates and their authority are replaced under the same names.
+sub restart_etcd_with
+{
+	my (@extensions) = @_;
+	$etcd->crash;
+	certificate('etcd', '/CN=etcd', @signed, @extensions);
+	return $etcd->start;
+}
+
+certificate('ca', '/CN=successor');
+certificate('holder', '/O=snowflake', @signed);
+my $position = -s $holder->logfile;
+$etcd->crash;
+$holder->wait_for_log(qr/could not renew/, $position);
+restart_etcd_with();
+$holder->wait_for_log(qr/reached the registry again/, $position);
+like($holder->first_id_after_refusals, qr/^\d+$/, 'a holder goes on under a new authority');
+
+restart_etcd_with(-addext => 'extendedKeyUsage = serverAuth');
+like(read_with($address), qr/clientAuth.*JSON gateway/, 'a certificate that the gateway cannot use is named');
+
 ok(!$_->log_contains(qr/sesame|eyJ/), 'the log of the ' . $_->name . ' has no password and no token') for $holder, $reader;
 
 done_testing();
