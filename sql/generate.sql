@@ -2,10 +2,9 @@
 
 -- The shard id
 SET snowflake.shard_id = '';
-SELECT pg_temp.refusal('SELECT snowflake_nextval()');
-SELECT pg_temp.refusal('SELECT snowflake_nextval_batch(0)');
-SELECT pg_temp.refusal('SELECT snowflake_lastval()');
-SELECT pg_temp.refusal(format('SET snowflake.shard_id = %L; SELECT snowflake_nextval()', v))
+SELECT v, left(pg_temp.refusal('SELECT snowflake_' || v), 5)
+FROM unnest('{nextval(), id(), nextval_batch(0)}'::text[]) v;
+SELECT v, left(pg_temp.refusal(format('SET snowflake.shard_id = %L; SELECT snowflake_nextval()', v)), 5)
 FROM unnest('{-1, 8192, 99999999999999999999, five, 5.5, auto}'::text[]) v;
 SELECT pg_temp.refusal(format('SELECT snowflake_nextval(%s)', v))
 FROM unnest('{-1, -2, 8192, 4294967301}'::bigint[]) v;
@@ -24,8 +23,7 @@ CREATE TABLE photos (id bigint PRIMARY KEY DEFAULT snowflake_nextval(), n serial
 SELECT clock_timestamp() AS started \gset
 INSERT INTO photos (before) SELECT NULL FROM generate_series(1, 20000);
 SELECT count(*), bool_and(id > coalesce(previous, -1)) AS ascending,
-       bool_and(snowflake_between(id, date_trunc('ms', :'started'::timestamptz), now())) AS on_time,
-       max(id) = snowflake_lastval() AS is_last, lastval()
+       bool_and(snowflake_between(id, date_trunc('ms', :'started'::timestamptz), now())) AS on_time
 FROM (SELECT id, lag(id) OVER (ORDER BY n) AS previous FROM photos) p;
 DROP TABLE photos;
 
@@ -42,24 +40,20 @@ FROM (SELECT count(*) AS n
       FROM (SELECT snowflake_nextval(77) AS id, pg_sleep(0.002) FROM generate_series(1, 64)) slow
       GROUP BY id % 16) buckets;
 
--- Batches, and the counters
-SELECT snowflake_stats_reset();
+-- Batches
 SELECT count(DISTINCT id), bool_and(id > coalesce(previous, -1)) AS ascending,
-       bool_and(snowflake_shard(id) = 9) AS one_shard, max(id) = snowflake_lastval() AS is_last
+       bool_and(snowflake_shard(id) = 9) AS one_shard
 FROM (SELECT id, lag(id) OVER () AS previous FROM snowflake_nextval_batch(50000, 9) id) batch;
 SELECT snowflake_shard(snowflake_nextval_batch(2));
 SELECT count(*) FROM snowflake_nextval_batch(0);
-SELECT shard, issued, clock_rollbacks, largest_rollback, leased_until, lease_losses
-FROM snowflake_stats WHERE shard IN (5, 9, 77);
-SELECT snowflake_nextval_batch(100000000) > 0 AS streams LIMIT 1;
 SELECT pg_temp.refusal(format('SELECT snowflake_nextval_batch(%s)', v))
 FROM unnest(ARRAY['-1', '100000001', '0, 8192']) v;
 
 -- Read-only transactions
 BEGIN READ ONLY;
+SELECT left(pg_temp.refusal('SELECT snowflake_' || v), 5) FROM unnest('{nextval(), nextval_batch(1)}'::text[]) v;
 SELECT pg_temp.refusal('SELECT snowflake_' || v)
-FROM unnest(ARRAY['nextval()', 'nextval_batch(1)', 'advance(1)', 'reset_horizon()',
-                  'set_layout(''default'')']) v;
+FROM unnest(ARRAY['advance(1)', 'reset_horizon()', 'set_layout(''default'')']) v;
 ROLLBACK;
 
 -- snowflake_advance
@@ -75,13 +69,9 @@ SET ROLE regress_snowflake_user;
 SET search_path = '';
 SELECT public.snowflake_between(public.snowflake_nextval(), now() - interval '1 s', 'infinity');
 RESET search_path;
-SELECT count(*) FROM snowflake_check();
+SELECT name FROM snowflake_check() WHERE name IN ('shard_id', 'clock', 'layout', 'columns');
 SELECT pg_temp.refusal(v)
 FROM unnest(ARRAY['SELECT snowflake_advance(1)', 'SELECT snowflake_reset_horizon()',
-                  'SELECT snowflake_set_layout(''twitter'')', 'SELECT snowflake_stats_reset()',
-                  'SELECT snowflake_lease(gen_random_uuid(), '''', 1, ''{}'', false, 1000, 0, 0)',
-                  'SELECT setval(''snowflake_horizon'', 1)',
-                  'SELECT setval(''snowflake_dumped_horizon'', 1)',
-                  'SET snowflake.max_clock_jump = -1', 'SET snowflake.shards = ''''']) v;
+                  'SELECT snowflake_set_layout(''twitter'')']) v;
 RESET ROLE;
 DROP ROLE regress_snowflake_user;

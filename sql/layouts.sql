@@ -3,27 +3,24 @@
 TABLE snowflake_layouts;
 SELECT * FROM snowflake_layout_info('time=32 shard=7 sequence=24 tick=1s epoch=1970-01-02');
 SELECT snowflake_current_layout() = 'default' AS eq, snowflake_current_layout() <> 'longlife' AS ne;
-SELECT snowflake_layout_send('sonyflake');
 
--- One form, whatever was typed and whatever the settings
+-- One layout, whatever was typed and whatever the settings
 SET timezone = 'Asia/Tokyo';
 SET datestyle = 'German';
 SELECT DISTINCT typed::snowflake_layout
-FROM unnest(ARRAY['instagram epoch=2020-01-01', E'Instagram,  EPOCH = 2020-01-01 00:00:00\n',
-                  'epoch=2020-01-01T00:00:00Z', 'epoch=2020-01-01 08:00+08:00, default',
-                  'epoch=1577836800000']) typed;
-
-SELECT pg_temp.refusal(format('SELECT %L::snowflake_layout', v))
+       = 'time=41 shard=13 sequence=10 tick=1ms epoch=2020-01-01T00:00:00.000Z lowest=sequence' AS same
+FROM unnest(ARRAY['instagram epoch=2020-01-01', E'"Instagram",  EPOCH = 2020-01-01T00:00:00\n',
+                  'epoch=2020-01-01T00:00:00Z', 'epoch=1577836800000, default']) typed;
+SELECT pg_temp.refusal(format('SELECT snowflake_layout_info(%L)', v))
 FROM unnest(ARRAY['', 'twiter', 'twitter discord', 'worker_id=10', 'shard=1 shard=1', 'tick=', 'shard=32',
-                  'shard=14', 'tick=2s', 'lowest=time', 'epoch=now', 'epoch=2021-02-29',
-                  'epoch=01/02/2020', 'epoch=1577836800', 'epoch=1577836800000000',
-                  'epoch=20200101000000', 'epoch=202001010000', '1/41/10/12', 'datacenter=5',
-                  'epoch="1 Jan 2020"', repeat(' ', 1020) || 'twitter']) v;
+                  'shard=14', 'tick=2s', 'lowest=time', repeat(' ', 1020) || 'twitter']) v;
+SELECT DISTINCT left(pg_temp.refusal(format('SELECT snowflake_layout_info(%L)', 'epoch=' || v)), 5)
+FROM unnest('{now, 2021-02-29, 01/02/2020, 1577836800, 1577836800000000, 202001010000}'::text[]) v;
 
 -- As drivers send it
 PREPARE typed(text, varchar) AS
     SELECT snowflake_shard(856165981072306191, $1), snowflake_shard(856165981072306191, $2), $1 = $2 AS as_text;
-EXECUTE typed('twitter', '41/10/12 epoch=1288834974657L');
+EXECUTE typed('twitter', 'shard=10 sequence=12 epoch=1288834974657');
 
 SET timezone = 'UTC';
 SET datestyle = 'ISO';

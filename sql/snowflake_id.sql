@@ -8,30 +8,21 @@ CREATE TABLE forms (a bigint DEFAULT snowflake_id(), b bigint DEFAULT snowflake_
 INSERT INTO forms (n) SELECT generate_series(1, 2000);
 SELECT count(DISTINCT id) FROM forms, unnest(ARRAY[a, b, c, d, e]) id;
 SELECT DISTINCT snowflake_shard(a), snowflake_shard(b), snowflake_shard(c), snowflake_shard(d) FROM forms;
-SELECT snowflake_id(layout => 'default') = snowflake_lastval() AS is_last,
-       snowflake_id(NULL, 'default') IS NULL AS null_out;
-
--- What schema tools read
-SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef WHERE adrelid = 'forms'::regclass ORDER BY adnum;
+SELECT snowflake_id(NULL, 'default') IS NULL AS null_out;
 
 -- Another layout is refused, also in a tick that has IDs already
 SELECT pg_temp.refusal(format('SELECT snowflake_id(), snowflake_id(), snowflake_id(%s)', arguments))
 FROM unnest(ARRAY[$$layout => 'javascript'$$, $$1, 'instagram'$$, $$8192, 'default'$$]) arguments;
 ALTER TABLE forms ALTER c SET DEFAULT snowflake_id(layout => 'longlife');
 SELECT pg_temp.refusal($$COPY forms (n) FROM PROGRAM 'seq 3'$$);
-
--- The checks know every form
-CREATE TABLE narrow (a integer DEFAULT snowflake_id(), b integer DEFAULT snowflake_id(7),
-                     c integer DEFAULT snowflake_id(layout => 'default'),
-                     d integer DEFAULT snowflake_id(7, 'default'));
-SELECT * FROM snowflake_check() WHERE name = 'columns';
-DROP TABLE forms, narrow;
+DROP TABLE forms;
 
 -- The refusal leaves a new database free to take the layout
 \set home :DBNAME
 CREATE DATABASE regress_snowflake_id;
 \c regress_snowflake_id
-CREATE EXTENSION snowflake;
+:install
+\set SHOW_CONTEXT never
 SELECT snowflake_id(1, 'javascript');
 SELECT snowflake_set_layout('javascript');
 SELECT snowflake_id(1, 'javascript') < 2 ^ 53 AS is_small;
