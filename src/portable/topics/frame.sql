@@ -26,7 +26,8 @@ BEGIN
             HINT = format('This server is %s.', current_setting('server_version'));
     END IF;
     IF EXISTS (SELECT FROM pg_extension WHERE extname = 'snowflake')
-       AND to_regnamespace('snowflake_leaving') IS NULL THEN
+       AND NOT EXISTS (SELECT FROM pg_namespace JOIN pg_roles r ON r.oid = nspowner
+                       WHERE nspname = 'snowflake_leaving' AND rolsuper) THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = 'this database has the extension snowflake',
             HINT = 'It needs nothing more. To change editions, run src/portable/to_portable.sql.';
