@@ -25,23 +25,26 @@ BEGIN
 END $$;
 
 CREATE FUNCTION snowflake_portable.parse_epoch(typed text) RETURNS bigint
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path FROM CURRENT AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path FROM CURRENT SET timezone = 'UTC' AS $$
 DECLARE
-    remedy CONSTANT text := 'Write an epoch as 2020-01-31, as 2020-01-31T12:00:00.000Z, or as Unix milliseconds.';
+    remedy CONSTANT text := 'Write an epoch as 2020-01-31, as 2020-01-31T12:00:00.000+08:00, or as Unix milliseconds.';
 BEGIN
     -- Fewer digits would be seconds, and 202001311200 is a date.
     IF typed ~ '^(0|[1-9][0-9]{12}|(?!19|20)[1-9][0-9]{11})$' THEN
         RETURN typed::bigint;
-    ELSIF typed !~* '^[0-9]{4}-[0-9]{2}-[0-9]{2}(T([01][0-9]|2[0-3])(:[0-5][0-9]){2}([.][0-9]{1,3})?Z?)?$' THEN
-        PERFORM bad_layout(format('epoch "%s" is not an ISO date or time in UTC, nor Unix milliseconds', typed), remedy);
+    ELSIF typed !~* ('^[0-9]{4}-[0-9]{2}-[0-9]{2}(T([01][0-9]|2[0-3])(:[0-5][0-9]){2}([.][0-9]{1,3})?'
+                     '(Z|[+-](0[0-9]|1[0-5])(:[0-5][0-9])?)?)?$') THEN
+        PERFORM bad_layout(format('epoch "%s" is neither an ISO date or time nor Unix milliseconds', typed), remedy);
     END IF;
     -- No EXCEPTION block can catch an impossible date here: a parallel query allows none.
     IF left(typed, 4) = '0000' OR to_char(make_date(left(typed, 4)::integer, 1, 1)::timestamp + make_interval(
            months => substr(typed, 6, 2)::integer - 1, days => substr(typed, 9, 2)::integer - 1),
            'YYYY-MM-DD') <> left(typed, 10) THEN
         PERFORM bad_layout(format('epoch "%s" is an impossible date or time', typed), remedy);
+    ELSIF extract(year FROM typed::timestamptz) NOT BETWEEN 1 AND 9999 THEN
+        PERFORM bad_layout(format('epoch "%s" is outside the years 1 to 9999', typed), remedy);
     END IF;
-    RETURN extract(epoch FROM typed::timestamp) * 1000;
+    RETURN microseconds(typed::timestamptz) / 1000;
 END $$;
 
 CREATE FUNCTION snowflake_portable.make_layout(epoch_ms bigint, tick_ms integer, time_bits integer,
