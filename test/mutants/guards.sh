@@ -1,36 +1,36 @@
 # shellcheck shell=bash
 mutant clock-guard clock '^not ok.*jump' src/pg/generator/host.h \
   'max_clock_jump_ms()' -1
-mutant clock-file clock '^not ok.*after a backend crash' src/pg/support/clock_reference.cpp \
+mutant clock-file clock '^not ok.*after a backend crash' src/pg/state/clock_reference.cpp \
   'is_whole && ' 'false && '
-mutant clock-at-start clock '^not ok.*preloaded: a short jump' src/pg/support/module.cpp \
+mutant clock-at-start clock '^not ok.*preloaded: a short jump' src/pg/module/module.cpp \
   'snowflake::note_clock_at_start()' '{}'
-mutant memory-version memory_version '^not ok.*shared memory' src/pg/support/shared_state.cpp \
+mutant memory-version memory_version '^not ok.*shared memory' src/pg/state/shared_state.cpp \
   'anchor->version != kStateVersion' false
 
-mutant layout-lock layout '^not ok.*loses the race|timed out waiting until .*pg_locks' src/pg/generator/admin.cpp \
+mutant layout-lock layout '^not ok.*loses the race|timed out waiting until .*pg_locks' src/pg/functions/admin.cpp \
   ' && needs_change(layout, AccessExclusiveLock)' ''
-mutant layout-reading layout_record '^not ok' src/pg/support/catalog.cpp \
+mutant layout-reading layout_record '^not ok' src/pg/catalog/catalog.cpp \
   'if (problem) fail(*problem);' ''
-mutant layout-fingerprint layout_record '^not ok.*dropped before' src/pg/generator/admin.cpp \
+mutant layout-fingerprint layout_record '^not ok.*dropped before' src/pg/functions/admin.cpp \
   'write_sequence(locked, kDumpedLayout, fingerprint(layout));' ''
-mutant layout-restored layout_record '^not ok.*not trusted' src/pg/support/catalog.cpp \
+mutant layout-restored layout_record '^not ok.*not trusted' src/pg/catalog/catalog.cpp \
   'read_sequence(found, kDumpedHorizon) != 0' false
-mutant layout-owner layout_record '^not ok.*schema_only' src/pg/support/catalog.cpp \
+mutant layout-owner layout_record '^not ok.*schema_only' src/pg/catalog/catalog.cpp \
   'predates_database_row(found.ignored_record)' false
-mutant layout-trust layout_record '^not ok.*planted' src/pg/support/layout_record.cpp \
+mutant layout-trust layout_record '^not ok.*planted' src/pg/catalog/layout_record.cpp \
   '!has_privs_of_role(owner, ROLE_PG_DATABASE_OWNER)' false
 
-mutant parallel-load late_load '^not ok.*parallel leader' src/pg/support/settings.cpp \
+mutant parallel-load late_load '^not ok.*parallel leader' src/pg/settings/settings.cpp \
   'kFlags = GUC_ALLOW_IN_PARALLEL' 'kFlags = 0'
-mutant lost-settings late_load '^not ok.*an option opens no shard' src/pg/support/settings.cpp \
+mutant lost-settings late_load '^not ok.*an option opens no shard' src/pg/settings/settings.cpp \
   'note_lost_settings();' ''
-mutant role-settings late_load '^not ok.*the database and the role' src/pg/support/late_load.cpp \
+mutant role-settings late_load '^not ok.*the database and the role' src/pg/settings/late_load.cpp \
   'restore_from_roles(setting.name);' ''
-mutant rejected-reload settings '^not ok.*is rejected' src/pg/support/settings.cpp \
+mutant rejected-reload settings '^not ok.*is rejected' src/pg/settings/settings.cpp \
   ' WHERE applied' ''
-mutant second-reload settings '^not ok.*second reload' src/pg/support/settings.cpp \
+mutant second-reload settings '^not ok.*second reload' src/pg/settings/settings.cpp \
   'is_unread = settings.has_changed = true;' \
   'static bool is_first = true; is_unread = settings.has_changed = is_first; is_first = false;'
-mutant discard settings '^not ok.*DISCARD' src/pg/support/utility_hook.cpp \
+mutant discard settings '^not ok.*DISCARD' src/pg/module/utility_hook.cpp \
   'if (forgets_last_id) last_id = kNoId;' ''

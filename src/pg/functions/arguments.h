@@ -3,8 +3,8 @@
 
 #include "core/scanner.h"
 
+#include "pg/catalog/catalog.h"
 #include "pg/generator/refusals.h"
-#include "pg/support/catalog.h"
 #include "pg/support/values.h"
 
 extern "C" {

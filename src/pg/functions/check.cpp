@@ -5,8 +5,8 @@
 #include "pg/generator/refusals.h"
 #include "pg/generator/sequences.h"
 #include "pg/generator/shards.h"
+#include "pg/settings/settings.h"
 #include "pg/support/clock.h"
-#include "pg/support/settings.h"
 #include "pg/support/values.h"
 
 namespace snowflake {

@@ -1,6 +1,6 @@
 // The counters behind snowflake_stats.
 #include "pg/lease/state.h"
-#include "pg/support/shared_state.h"
+#include "pg/state/shared_state.h"
 #include "pg/support/values.h"
 
 namespace snowflake {

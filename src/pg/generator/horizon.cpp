@@ -1,9 +1,9 @@
 #include "pg/generator/horizon.h"
 
 #include "pg/generator/sequences.h"
+#include "pg/settings/settings.h"
+#include "pg/state/clock_reference.h"
 #include "pg/support/clock.h"
-#include "pg/support/clock_reference.h"
-#include "pg/support/settings.h"
 #include "pg/support/values.h"
 
 namespace snowflake {

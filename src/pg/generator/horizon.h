@@ -3,10 +3,10 @@
 
 #include "core/horizon.h"
 
-#include "pg/support/catalog.h"
+#include "pg/catalog/catalog.h"
+#include "pg/state/shared_state.h"
 #include "pg/support/clock.h"
 #include "pg/support/problem.h"
-#include "pg/support/shared_state.h"
 
 namespace snowflake {
 

@@ -5,9 +5,9 @@
 
 #include "pg/generator/horizon.h"
 #include "pg/generator/shards.h"
+#include "pg/settings/settings.h"
+#include "pg/state/clock_reference.h"
 #include "pg/support/clock.h"
-#include "pg/support/clock_reference.h"
-#include "pg/support/settings.h"
 
 namespace snowflake {
 

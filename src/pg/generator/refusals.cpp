@@ -1,8 +1,8 @@
 #include "pg/generator/refusals.h"
 
+#include "pg/settings/settings.h"
+#include "pg/state/shared_state.h"
 #include "pg/support/clock.h"
-#include "pg/support/settings.h"
-#include "pg/support/shared_state.h"
 #include "pg/support/values.h"
 
 namespace snowflake {

@@ -6,7 +6,7 @@
 
 #include "core/horizon.h"
 
-#include "pg/support/catalog.h"
+#include "pg/catalog/catalog.h"
 
 namespace snowflake {
 

@@ -1,9 +1,9 @@
 // Which shards this connection may use, and what "auto" stands for.
 #pragma once
 
+#include "pg/catalog/catalog.h"
 #include "pg/lease/state.h"
-#include "pg/support/catalog.h"
-#include "pg/support/settings.h"
+#include "pg/settings/settings.h"
 
 namespace snowflake {
 

@@ -5,8 +5,8 @@
 #include "core/scanner.h"
 
 #include "etcd/module.h"
+#include "pg/settings/settings.h"
 #include "pg/support/problem.h"
-#include "pg/support/settings.h"
 
 namespace snowflake {
 namespace {

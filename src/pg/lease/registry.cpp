@@ -4,7 +4,7 @@
 
 #include "pg/lease/etcd.h"
 #include "pg/lease/registry_store.h"
-#include "pg/support/settings.h"
+#include "pg/settings/settings.h"
 #include "pg/support/values.h"
 
 extern "C" {

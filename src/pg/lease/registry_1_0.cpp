@@ -2,7 +2,7 @@
 #include "core/lease.h"
 
 #include "pg/lease/registry_store.h"
-#include "pg/support/settings.h"
+#include "pg/settings/settings.h"
 #include "pg/support/values.h"
 
 extern "C" {

@@ -4,8 +4,8 @@
 #include "core/shard_list.h"
 
 #include "pg/lease/registry_rows.h"
+#include "pg/settings/settings.h"
 #include "pg/support/clock.h"
-#include "pg/support/settings.h"
 #include "pg/support/values.h"
 
 namespace snowflake {

@@ -1,9 +1,9 @@
 #include "pg/lease/registry_store.h"
 
+#include "pg/settings/settings.h"
+#include "pg/state/shared_state.h"
 #include "pg/support/clock.h"
 #include "pg/support/problem.h"
-#include "pg/support/settings.h"
-#include "pg/support/shared_state.h"
 
 namespace snowflake {
 namespace {

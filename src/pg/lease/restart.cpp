@@ -3,7 +3,7 @@
 #include "core/scanner.h"
 
 #include "pg/lease/state.h"
-#include "pg/support/settings.h"
+#include "pg/settings/settings.h"
 
 extern "C" {
 #include "utils/varlena.h"

@@ -1,4 +1,4 @@
-#include "pg/support/clock_reference.h"
+#include "pg/state/clock_reference.h"
 
 #include <fcntl.h>
 #include <unistd.h>

@@ -1,8 +1,8 @@
-#include "pg/citus/layout.h"
+#include "pg/catalog/citus_layout.h"
 
-#include "pg/citus/node.h"
-#include "pg/support/catalog.h"
-#include "pg/support/layout_record.h"
+#include "pg/catalog/catalog.h"
+#include "pg/catalog/citus_node.h"
+#include "pg/catalog/layout_record.h"
 #include "pg/support/query.h"
 #include "pg/support/values.h"
 

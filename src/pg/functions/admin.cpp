@@ -1,11 +1,11 @@
 // The SQL functions that change a database's layout or horizon.
-#include "pg/citus/layout.h"
+#include "pg/catalog/citus_layout.h"
+#include "pg/catalog/layout_record.h"
 #include "pg/functions/arguments.h"
 #include "pg/generator/horizon.h"
 #include "pg/generator/sequences.h"
+#include "pg/settings/settings.h"
 #include "pg/support/clock.h"
-#include "pg/support/layout_record.h"
-#include "pg/support/settings.h"
 
 namespace snowflake {
 namespace {

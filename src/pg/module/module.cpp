@@ -1,8 +1,8 @@
 #include "pg/lease/worker.h"
+#include "pg/module/utility_hook.h"
 #include "pg/planner/hooks.h"
-#include "pg/support/clock_reference.h"
-#include "pg/support/settings.h"
-#include "pg/support/utility_hook.h"
+#include "pg/settings/settings.h"
+#include "pg/state/clock_reference.h"
 
 #include "pg/support/server.h"
 

@@ -3,7 +3,7 @@
 
 #include "core/layout.h"
 
-#include "pg/citus/node.h"
+#include "pg/catalog/citus_node.h"
 #include "pg/support/problem.h"
 
 namespace snowflake {

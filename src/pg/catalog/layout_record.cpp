@@ -1,4 +1,4 @@
-#include "pg/support/layout_record.h"
+#include "pg/catalog/layout_record.h"
 
 #include "core/layout_text.h"
 #include "core/scanner.h"

@@ -1,6 +1,6 @@
-#include "pg/citus/node.h"
+#include "pg/catalog/citus_node.h"
 
-#include "pg/support/catalog.h"
+#include "pg/catalog/catalog.h"
 
 namespace snowflake {
 namespace {

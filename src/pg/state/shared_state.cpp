@@ -1,6 +1,6 @@
-#include "pg/support/shared_state.h"
+#include "pg/state/shared_state.h"
 
-#include "pg/support/clock_reference.h"
+#include "pg/state/clock_reference.h"
 #include "pg/support/problem.h"
 
 namespace snowflake {

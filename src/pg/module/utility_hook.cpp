@@ -1,6 +1,6 @@
-#include "pg/support/utility_hook.h"
+#include "pg/module/utility_hook.h"
 
-#include "pg/citus/layout.h"
+#include "pg/catalog/citus_layout.h"
 #include "pg/generator/lastval.h"
 
 namespace snowflake {

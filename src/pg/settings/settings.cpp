@@ -1,11 +1,11 @@
-#include "pg/support/settings.h"
+#include "pg/settings/settings.h"
 
 #include <array>
 
 #include "core/generator.h"
 #include "core/scanner.h"
 
-#include "pg/support/late_load.h"
+#include "pg/settings/late_load.h"
 #include "pg/support/query.h"
 
 namespace snowflake {

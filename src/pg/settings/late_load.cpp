@@ -1,4 +1,4 @@
-#include "pg/support/late_load.h"
+#include "pg/settings/late_load.h"
 
 #include "core/scanner.h"
 
