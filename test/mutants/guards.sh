@@ -18,7 +18,7 @@ mutant layout-restored layout_record '^not ok.*not trusted' src/pg/catalog/catal
   'read_sequence(found, kDumpedHorizon) != 0' false
 mutant layout-owner layout_record '^not ok.*schema_only' src/pg/catalog/catalog.cpp \
   'predates_database_row(found.ignored_record)' false
-mutant layout-trust layout_record '^not ok.*planted' src/pg/catalog/layout_record.cpp \
+mutant layout-trust layout_record '^not ok.*planted' src/pg/catalog/records.cpp \
   '!has_privs_of_role(owner, ROLE_PG_DATABASE_OWNER)' false
 
 mutant parallel-load late_load '^not ok.*parallel leader' src/pg/settings/settings.cpp \

@@ -1,7 +1,7 @@
 #include "pg/catalog/catalog.h"
 
 #include "pg/catalog/citus_layout.h"
-#include "pg/catalog/layout_record.h"
+#include "pg/catalog/records.h"
 #include "pg/support/values.h"
 
 namespace snowflake {

@@ -2,7 +2,7 @@
 
 #include "pg/catalog/catalog.h"
 #include "pg/catalog/citus_node.h"
-#include "pg/catalog/layout_record.h"
+#include "pg/catalog/records.h"
 #include "pg/support/query.h"
 #include "pg/support/values.h"
 

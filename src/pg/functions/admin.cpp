@@ -1,6 +1,6 @@
 // The SQL functions that change a database's layout or horizon.
 #include "pg/catalog/citus_layout.h"
-#include "pg/catalog/layout_record.h"
+#include "pg/catalog/records.h"
 #include "pg/functions/arguments.h"
 #include "pg/generator/horizon.h"
 #include "pg/generator/sequences.h"

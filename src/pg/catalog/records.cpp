@@ -1,4 +1,4 @@
-#include "pg/catalog/layout_record.h"
+#include "pg/catalog/records.h"
 
 #include "core/layout_text.h"
 #include "core/scanner.h"
