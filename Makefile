@@ -4,9 +4,8 @@ sources = $(sort $(patsubst $(top)%,%,$(wildcard $(addprefix $(top),$1))))
 
 EXTENSION = snowflake
 EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(top)$(EXTENSION).control)
-UPDATE = 1.0--$(EXTVERSION)
-DATA = $(call sources,src/sql/released/*.sql)
-DATA_built = $(EXTENSION)--$(EXTVERSION).sql $(EXTENSION)--$(UPDATE).sql
+RELEASED = 1.0 1.1
+DATA_built = $(EXTENSION)--$(EXTVERSION).sql $(RELEASED:%=$(EXTENSION)--%--$(EXTVERSION).sql)
 
 MODULE_big = $(EXTENSION)
 OBJS = $(patsubst %.cpp,%.o,$(call sources,src/core/*.cpp src/pg/*/*.cpp))

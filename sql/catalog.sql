@@ -26,6 +26,6 @@ FROM pg_settings WHERE name LIKE 'snowflake.%' ORDER BY name COLLATE "C";
 SELECT opcname, amvalidate(oid) FROM pg_opclass WHERE opcname LIKE 'snowflake\_%' ORDER BY 1;
 
 -- Stored data depends on these, though their functions are internal.
-SELECT snowflake_layout_send(layout), snowflake_layout_hash(layout)
+SELECT snowflake_internal.layout_send(layout), snowflake_internal.layout_hash(layout)
 FROM unnest('{default,sonyflake}'::snowflake_layout[]) layout;
-SELECT snowflake_shard_hash(id, 0) FROM unnest('{0,1024,524121071650083840}'::bigint[]) id;
+SELECT snowflake_internal.shard_hash(id, 0) FROM unnest('{0,1024,524121071650083840}'::bigint[]) id;

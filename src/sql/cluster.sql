@@ -1,26 +1,22 @@
 -- snowflake_check_cluster(), for Citus.
 
-CREATE FUNCTION @extschema@.snowflake_check_shards() RETURNS integer[]
-    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
-COMMENT ON FUNCTION @extschema@.snowflake_check_shards()
-    IS 'internal: the shards that this server takes for its own';
+CREATE FUNCTION snowflake_internal.check_shards() RETURNS integer[]
+    AS 'MODULE_PATHNAME', 'snowflake_check_shards' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
 
 -- Other versions call this too, so its keys stay.
-CREATE FUNCTION @extschema@.snowflake_node_report() RETURNS jsonb
+CREATE FUNCTION snowflake_internal.node_report() RETURNS jsonb
     LANGUAGE sql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp
 BEGIN ATOMIC
     SELECT jsonb_build_object(
         'checks', jsonb_agg(checked),
         'layout', CASE WHEN bool_or(name = 'layout' AND status <> 'error')
                        THEN (SELECT @extschema@.snowflake_current_layout()::text) END,
-        'shards', @extschema@.snowflake_check_shards())
+        'shards', snowflake_internal.check_shards())
     FROM @extschema@.snowflake_check() checked;
 END;
-COMMENT ON FUNCTION @extschema@.snowflake_node_report()
-    IS 'internal: a node''s part of snowflake_check_cluster';
 
 -- A body in quotes, since Citus's objects may not exist.
-CREATE FUNCTION @extschema@.snowflake_ask_nodes()
+CREATE FUNCTION snowflake_internal.ask_nodes()
     RETURNS TABLE (node text, version text, clock_offset interval, report jsonb, failure text)
     LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -73,24 +69,21 @@ BEGIN
     END LOOP;
 END
 $$;
-COMMENT ON FUNCTION @extschema@.snowflake_ask_nodes() IS 'internal: part of snowflake_check_cluster';
 
-CREATE FUNCTION @extschema@.snowflake_is_citus_table(table_id oid) RETURNS boolean
+CREATE FUNCTION snowflake_internal.is_citus_table(table_id oid) RETURNS boolean
     LANGUAGE plpgsql STABLE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF to_regclass('pg_catalog.pg_dist_partition') IS NULL THEN RETURN false; END IF;
     RETURN EXISTS (SELECT FROM pg_dist_partition WHERE logicalrelid = table_id::regclass);
 END
 $$;
-COMMENT ON FUNCTION @extschema@.snowflake_is_citus_table(oid)
-    IS 'internal: whether every node of a Citus cluster has the table';
 
 CREATE FUNCTION @extschema@.snowflake_check_cluster()
     RETURNS TABLE (node text, name text, status text, detail text)
     LANGUAGE sql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp SET jit = off
 BEGIN ATOMIC
     WITH nodes AS (
-        SELECT node, version, clock_offset, report, failure FROM @extschema@.snowflake_ask_nodes()
+        SELECT node, version, clock_offset, report, failure FROM snowflake_internal.ask_nodes()
     ), sides AS (
         SELECT name, value, string_agg(node, ', ' ORDER BY node) AS nodes
         FROM nodes, LATERAL (VALUES ('versions', version), ('layouts', report ->> 'layout')) v(name, value)
@@ -100,13 +93,13 @@ BEGIN ATOMIC
         FROM nodes, jsonb_array_elements_text(report -> 'shards') shard
         GROUP BY 1 HAVING count(*) > 1
     ), fixed AS (
-        SELECT label, shard FROM @extschema@.snowflake_check_constants()
+        SELECT label, shard FROM snowflake_internal.check_constants()
         WHERE shard IS NOT NULL AND CASE
-            WHEN table_id IS NOT NULL THEN @extschema@.snowflake_is_citus_table(table_id)
+            WHEN table_id IS NOT NULL THEN snowflake_internal.is_citus_table(table_id)
             ELSE EXISTS (SELECT FROM pg_depend
                          WHERE (refclassid, refobjid) = ('pg_type'::regclass, to_regtype(label))
                            AND classid = 'pg_class'::regclass
-                           AND @extschema@.snowflake_is_citus_table(objid)) END
+                           AND snowflake_internal.is_citus_table(objid)) END
     ), faults(name, status, detail) AS (
         SELECT name, 'error', string_agg(format('"%s" on %s', value, nodes), '; ' ORDER BY nodes)
         FROM sides GROUP BY name HAVING count(*) > 1

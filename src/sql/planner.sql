@@ -6,20 +6,18 @@ CREATE FUNCTION @extschema@.snowflake_stable_twin(token internal, VARIADIC call 
 COMMENT ON FUNCTION @extschema@.snowflake_stable_twin(internal, "any")
     IS 'internal: calls the generator for COPY';
 
-CREATE FUNCTION @extschema@.snowflake_generator_support(internal) RETURNS internal
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION @extschema@.snowflake_generator_support(internal)
-    IS 'internal: lets COPY insert in batches';
+CREATE FUNCTION snowflake_internal.generator_support(internal) RETURNS internal
+    AS 'MODULE_PATHNAME', 'snowflake_generator_support' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
 
-ALTER FUNCTION @extschema@.snowflake_nextval() SUPPORT @extschema@.snowflake_generator_support;
+ALTER FUNCTION @extschema@.snowflake_nextval() SUPPORT snowflake_internal.generator_support;
 ALTER FUNCTION @extschema@.snowflake_nextval(bigint)
-    SUPPORT @extschema@.snowflake_generator_support;
-ALTER FUNCTION @extschema@.snowflake_id() SUPPORT @extschema@.snowflake_generator_support;
-ALTER FUNCTION @extschema@.snowflake_id(bigint) SUPPORT @extschema@.snowflake_generator_support;
+    SUPPORT snowflake_internal.generator_support;
+ALTER FUNCTION @extschema@.snowflake_id() SUPPORT snowflake_internal.generator_support;
+ALTER FUNCTION @extschema@.snowflake_id(bigint) SUPPORT snowflake_internal.generator_support;
 ALTER FUNCTION @extschema@.snowflake_id(@extschema@.snowflake_layout)
-    SUPPORT @extschema@.snowflake_generator_support;
+    SUPPORT snowflake_internal.generator_support;
 ALTER FUNCTION @extschema@.snowflake_id(bigint, @extschema@.snowflake_layout)
-    SUPPORT @extschema@.snowflake_generator_support;
+    SUPPORT snowflake_internal.generator_support;
 
 CREATE FUNCTION @extschema@.snowflake_min_id(since timestamptz, inclusive boolean) RETURNS bigint
     AS 'MODULE_PATHNAME' LANGUAGE c STABLE STRICT PARALLEL SAFE;
@@ -55,19 +53,17 @@ CREATE FUNCTION @extschema@.snowflake_instant(date) RETURNS timestamptz
 COMMENT ON FUNCTION @extschema@.snowflake_instant(date)
     IS 'internal: a cast that overflows to infinity';
 
-CREATE FUNCTION @extschema@.snowflake_time_support(internal) RETURNS internal
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION @extschema@.snowflake_time_support(internal)
-    IS 'internal: marks the functions whose comparisons become bounds on the ID';
+CREATE FUNCTION snowflake_internal.time_support(internal) RETURNS internal
+    AS 'MODULE_PATHNAME', 'snowflake_time_support' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
 
-ALTER FUNCTION @extschema@.snowflake_timestamp(bigint) SUPPORT @extschema@.snowflake_time_support;
+ALTER FUNCTION @extschema@.snowflake_timestamp(bigint) SUPPORT snowflake_internal.time_support;
 ALTER FUNCTION @extschema@.snowflake_timestamp(bigint, @extschema@.snowflake_layout)
-    SUPPORT @extschema@.snowflake_time_support;
-ALTER FUNCTION @extschema@.snowflake_decode(bigint) SUPPORT @extschema@.snowflake_time_support;
+    SUPPORT snowflake_internal.time_support;
+ALTER FUNCTION @extschema@.snowflake_decode(bigint) SUPPORT snowflake_internal.time_support;
 ALTER FUNCTION @extschema@.snowflake_decode(bigint, @extschema@.snowflake_layout)
-    SUPPORT @extschema@.snowflake_time_support;
+    SUPPORT snowflake_internal.time_support;
 ALTER FUNCTION @extschema@.snowflake_between(bigint, timestamptz, timestamptz)
-    SUPPORT @extschema@.snowflake_time_support;
+    SUPPORT snowflake_internal.time_support;
 ALTER FUNCTION @extschema@.snowflake_between(bigint, timestamptz, timestamptz,
         @extschema@.snowflake_layout)
-    SUPPORT @extschema@.snowflake_time_support;
+    SUPPORT snowflake_internal.time_support;

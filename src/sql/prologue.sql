@@ -1,5 +1,33 @@
 -- Ordinary roles may create objects in the extension's schema, and may own and rename it. So that
--- schema is never on the search path, and a name of ours is always qualified. SQL that names one
--- is a standard body (BEGIN ATOMIC or RETURN) with exact argument types: that is bound to the
--- object once, here, where a body in quotes would look the name up again at each call.
+-- schema is never on the search path, and only a standard body (BEGIN ATOMIC or RETURN) names what
+-- is in it: that is bound to the object once, here. A body in quotes looks its names up at each
+-- call, and so keeps to pg_catalog and snowflake_internal.
 SET LOCAL search_path = pg_catalog, pg_temp;
+
+-- A schema file may have made the schema before it came to the extension.
+DO $$
+DECLARE
+    home CONSTANT oid := to_regnamespace('snowflake_internal');
+    objection text;
+BEGIN
+    IF home IS NULL THEN
+        CREATE SCHEMA snowflake_internal;
+        RETURN;
+    END IF;
+    objection := coalesce(
+        (SELECT format('It belongs to %s, which is no superuser.', nspowner::regrole)
+         FROM pg_namespace n JOIN pg_roles r ON r.oid = nspowner WHERE n.oid = home AND NOT rolsuper),
+        (SELECT format('It holds %s.', pg_describe_object(classid, objid, objsubid)) FROM pg_depend
+         WHERE (refclassid, refobjid) = ('pg_namespace'::regclass, home) LIMIT 1),
+        (SELECT 'Other roles may create objects in it.' FROM pg_namespace n, aclexplode(nspacl)
+         WHERE n.oid = home AND grantee <> nspowner AND privilege_type = 'CREATE' LIMIT 1));
+    IF objection IS NOT NULL THEN
+        RAISE duplicate_schema USING
+            MESSAGE = 'the schema snowflake_internal exists, and cannot be the extension''s',
+            DETAIL = objection, HINT = 'Drop or rename it.';
+    END IF;
+    ALTER EXTENSION snowflake ADD SCHEMA snowflake_internal;
+END
+$$;
+COMMENT ON SCHEMA snowflake_internal IS 'what the extension snowflake keeps to itself';
+GRANT USAGE ON SCHEMA snowflake_internal TO PUBLIC;

@@ -67,47 +67,44 @@ CREATE FUNCTION @extschema@.snowflake_first_id(since timestamptz,
 COMMENT ON FUNCTION @extschema@.snowflake_first_id(timestamptz, @extschema@.snowflake_layout)
     IS 'the smallest ID at or after a time, in the given layout';
 
-CREATE FUNCTION @extschema@.snowflake_range_first(since timestamptz, until timestamptz)
+CREATE FUNCTION snowflake_internal.range_first(since timestamptz, until timestamptz)
     RETURNS bigint
-    AS 'MODULE_PATHNAME' LANGUAGE c STABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION @extschema@.snowflake_range_first(timestamptz, timestamptz)
-    IS 'internal: lower bound of snowflake_between';
+    AS 'MODULE_PATHNAME', 'snowflake_range_first' LANGUAGE c STABLE STRICT PARALLEL SAFE;
 
-CREATE FUNCTION @extschema@.snowflake_range_first(since timestamptz, until timestamptz,
+CREATE FUNCTION snowflake_internal.range_first(since timestamptz, until timestamptz,
         layout @extschema@.snowflake_layout)
     RETURNS bigint
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION @extschema@.snowflake_range_first(timestamptz, timestamptz,
-        @extschema@.snowflake_layout)
-    IS 'internal: lower bound of snowflake_between, in the given layout';
+    AS 'MODULE_PATHNAME', 'snowflake_range_first' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
 
-CREATE FUNCTION @extschema@.snowflake_range_last(since timestamptz, until timestamptz)
+CREATE FUNCTION snowflake_internal.range_last(since timestamptz, until timestamptz)
     RETURNS bigint
-    AS 'MODULE_PATHNAME' LANGUAGE c STABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION @extschema@.snowflake_range_last(timestamptz, timestamptz)
-    IS 'internal: upper bound of snowflake_between';
+    AS 'MODULE_PATHNAME', 'snowflake_range_last' LANGUAGE c STABLE STRICT PARALLEL SAFE;
 
-CREATE FUNCTION @extschema@.snowflake_range_last(since timestamptz, until timestamptz,
+CREATE FUNCTION snowflake_internal.range_last(since timestamptz, until timestamptz,
         layout @extschema@.snowflake_layout)
     RETURNS bigint
-    AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION @extschema@.snowflake_range_last(timestamptz, timestamptz,
-        @extschema@.snowflake_layout)
-    IS 'internal: upper bound of snowflake_between, in the given layout';
+    AS 'MODULE_PATHNAME', 'snowflake_range_last' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
 
--- STRICT or a SET clause would stop these from being inlined, and so from using an index.
+-- The smallest bigint where there are no old keys.
+CREATE FUNCTION snowflake_internal.first_new_key() RETURNS bigint
+    AS 'MODULE_PATHNAME', 'snowflake_first_new_key' LANGUAGE c STABLE STRICT PARALLEL SAFE;
+
+-- STRICT or a SET clause would stop these from being inlined, and so from using an index. The last
+-- arm gives NULL for an old key, so that NOT does not match it either. In a WHERE clause the
+-- planner drops that arm.
 CREATE FUNCTION @extschema@.snowflake_between(id bigint, since timestamptz, until timestamptz)
     RETURNS boolean LANGUAGE sql STABLE PARALLEL SAFE
-    RETURN id >= @extschema@.snowflake_range_first(since, until)
-       AND id <= @extschema@.snowflake_range_last(since, until);
+    RETURN id >= snowflake_internal.range_first(since, until)
+       AND id <= snowflake_internal.range_last(since, until)
+        OR id < snowflake_internal.first_new_key() AND NULL;
 COMMENT ON FUNCTION @extschema@.snowflake_between(bigint, timestamptz, timestamptz)
     IS 'whether an ID''s time is at or after since, and before until';
 
 CREATE FUNCTION @extschema@.snowflake_between(id bigint, since timestamptz, until timestamptz,
         layout @extschema@.snowflake_layout)
     RETURNS boolean LANGUAGE sql IMMUTABLE PARALLEL SAFE
-    RETURN id >= @extschema@.snowflake_range_first(since, until, layout)
-       AND id <= @extschema@.snowflake_range_last(since, until, layout);
+    RETURN id >= snowflake_internal.range_first(since, until, layout)
+       AND id <= snowflake_internal.range_last(since, until, layout);
 COMMENT ON FUNCTION @extschema@.snowflake_between(bigint, timestamptz, timestamptz,
         @extschema@.snowflake_layout)
     IS 'whether an ID''s time is at or after since, and before until, in the given layout';

@@ -1,22 +1,30 @@
-# Builds the install script and the update from the topic files.
+# Builds the install script, and an update from each release, from the topic files.
 
 # In the order of their dependencies. A topic is a file, or a folder of files.
-TOPICS = layouts generator reading text_forms public_ids routing planner partitions registry stats check \
-	cluster convert
+TOPICS = layouts horizon generator reading text_forms public_ids routing planner aliases old_keys \
+	keyring partitions registry stats check cluster convert online pool moves editions
+# No release has an object of these, but for functions, so an update runs every statement in them.
+NEW_TOPICS = aliases old_keys keyring convert online pool moves editions
+
+STEPS_FROM_1.0 = 1.0--1.1 1.1--1.2
+STEPS_FROM_1.1 = 1.1--1.2
 
 sql_in = $(sort $(wildcard $(addprefix $(srcdir)/src/sql/,$1)))
-definitions = $(foreach topic,$(TOPICS),$(call sql_in,$(topic).sql $(topic)/*.sql))
+files_of = $(call sql_in,$1.sql $1/*.sql)
+steps = $(foreach step,$(STEPS_FROM_$*),$(call sql_in,updates/$(step)/$1/*.sql))
 heading = printf '%s\n' '-- Built from src/sql.' '\echo Use "$1" to load this file. \quit'
 # The folders are there for a file that is taken away.
 sql_sources := $(shell find $(srcdir)/src/sql)
 
 $(EXTENSION)--$(EXTVERSION).sql: $(sql_sources)
 	$(call heading,CREATE EXTENSION $(EXTENSION)) >$@
-	cat $(call sql_in,prologue.sql) $(definitions) >>$@
+	cat $(call sql_in,prologue.sql) $(foreach topic,$(TOPICS),$(call files_of,$(topic))) \
+		$(call sql_in,epilogue.sql) >>$@
 
-$(EXTENSION)--$(UPDATE).sql: $(sql_sources)
+$(EXTENSION)--%--$(EXTVERSION).sql: $(sql_sources)
 	$(call heading,ALTER EXTENSION $(EXTENSION) UPDATE) >$@
-	cat $(call sql_in,prologue.sql) $(call sql_in,updates/prologue.sql) \
-		$(call sql_in,updates/$(UPDATE)/before/*.sql) >>$@
-	awk -f $(srcdir)/src/sql/updates/replace.awk $(definitions) >>$@
-	cat /dev/null $(call sql_in,updates/$(UPDATE)/after/*.sql) >>$@
+	cat $(call sql_in,prologue.sql) $(call sql_in,updates/prologue.sql) $(call steps,before) \
+		$(call sql_in,updates/set_aside.sql) >>$@
+	awk -f $(srcdir)/src/sql/updates/replace.awk from=$* $(foreach topic,$(TOPICS), \
+		is_new=$(if $(filter $(topic),$(NEW_TOPICS)),1,0) $(call files_of,$(topic))) >>$@
+	cat $(call steps,after) $(call sql_in,updates/sweep.sql) $(call sql_in,epilogue.sql) >>$@

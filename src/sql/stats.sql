@@ -1,12 +1,11 @@
 -- Counters for each shard.
 
-CREATE FUNCTION @extschema@.snowflake_shard_stats()
+CREATE FUNCTION snowflake_internal.shard_stats()
     RETURNS TABLE (shard integer, issued bigint, sequence_waits bigint, clock_rollbacks bigint,
         largest_rollback interval, leased_until timestamptz, lease_losses bigint)
-    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION @extschema@.snowflake_shard_stats() IS 'internal: use the view snowflake_stats';
+    AS 'MODULE_PATHNAME', 'snowflake_shard_stats' LANGUAGE c VOLATILE STRICT PARALLEL SAFE;
 
-CREATE VIEW @extschema@.snowflake_stats AS SELECT * FROM @extschema@.snowflake_shard_stats();
+CREATE VIEW @extschema@.snowflake_stats AS SELECT * FROM snowflake_internal.shard_stats();
 COMMENT ON VIEW @extschema@.snowflake_stats
     IS 'counters for each shard that this server has used or leased';
 GRANT SELECT ON @extschema@.snowflake_stats TO PUBLIC;

@@ -2,6 +2,7 @@
 
 #include "pg/catalog/citus_layout.h"
 #include "pg/catalog/records.h"
+#include "pg/catalog/stored.h"
 #include "pg/support/values.h"
 
 namespace snowflake {
@@ -10,14 +11,83 @@ CatalogCache catalog_cache;
 
 namespace {
 
-constexpr std::array kSequenceNames{"snowflake_horizon", "snowflake_dumped_horizon",
-                                    "snowflake_layout_in_use", "snowflake_dumped_layout"};
+constexpr std::array kInternalNames{"horizon", "dumped_horizon", "layout_in_use", "dumped_layout"};
+constexpr std::array kOldNames{"snowflake_horizon", "snowflake_dumped_horizon",
+                               "snowflake_layout_in_use", "snowflake_dumped_layout"};
 
 [[noreturn]] void fail_not_installed() {
   fail({ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
         "extension \"snowflake\" is not installed in this database, or is incomplete",
         "Run CREATE EXTENSION snowflake, and do not rename its objects."});
 }
+
+void invalidate(Datum /*argument*/, int /*cache*/, uint32 /*hash*/) {
+  ++catalog_cache.invalidations;
+}
+
+void follow_citus(Catalog& found, const Record<Layout>& record) {
+  const bool is_shared = record.value && is_distributed(record.function);
+  if (found.citus.role != CitusRole::worker) {
+    if (!is_shared) found.source = LayoutSource::unshared;
+    return;
+  }
+  // A worker without metadata can only have a record of its own.
+  if (record.value && !found.citus.group) return;
+  // snowflake_set_layout() runs on the coordinator, and so cannot keep this one true.
+  found.sequences[kDumpedLayout] = found.sequences[kOldDumpLayout] = InvalidOid;
+  if (is_shared) return;
+  const std::optional<CoordinatorsRecords> answer = ask_coordinator(found.is_updated);
+  if (answer) {
+    found.layout = answer->layout;
+    found.coordinators_old_keys = answer->old_keys;
+  }
+  found.source = answer ? LayoutSource::coordinator : LayoutSource::unconfirmed;
+}
+
+bool is_layout_lost(const Catalog& found) {
+  if (const int64_t expected = expected_fingerprint(found)) {
+    return !is_fingerprint_of(found.layout, expected);
+  }
+  // With no fingerprint, only the circumstances tell a record that lost its trust from one that was
+  // planted: a 1.0 dump brought it, or the database may have changed hands since it was made.
+  return found.ignored_record != InvalidOid &&
+         (read_horizon(found).dumped_ms != 0 || predates_database_row(found.ignored_record));
+}
+
+// Anyone may have made a relation of a name that the installed SQL does not use.
+Oid own_relation(const char* name, Oid schema) {
+  const Oid relation = get_relname_relid(name, schema);
+  return getExtensionOfObject(RelationRelationId, relation) != InvalidOid ? relation : InvalidOid;
+}
+
+void find_sequences(Catalog& found) {
+  const Oid internal = get_namespace_oid(kInternalSchema, true);
+  found.is_updated = getExtensionOfObject(NamespaceRelationId, internal) != InvalidOid;
+  const auto old = [&](SequenceRole role) { return own_relation(kOldNames[role], found.schema); };
+  for (const SequenceRole role : {kLiveHorizon, kDumpedHorizon, kLayoutInUse, kDumpedLayout}) {
+    found.sequences[role] =
+        found.is_updated ? own_relation(kInternalNames[role], internal) : old(role);
+  }
+  if (found.sequences[kLiveHorizon] == InvalidOid) fail_not_installed();
+  if (!found.is_updated) return;
+  found.sequences[kShownHorizon] = old(kLiveHorizon);
+  found.sequences[kOldDumpHorizon] = old(kDumpedHorizon);
+  found.sequences[kOldDumpLayout] = old(kDumpedLayout);
+}
+
+Catalog read_catalog() {
+  Catalog found{};
+  found.schema = extension_schema();
+  find_sequences(found);
+  const Record<Layout> record = read_layout_record(found.schema);
+  found.layout = record.value.value_or(kDefaultLayout);
+  found.ignored_record = record.value ? InvalidOid : record.function;
+  found.citus = read_citus_node();
+  if (found.citus.role != CitusRole::not_installed) follow_citus(found, record);
+  return found;
+}
+
+}  // namespace
 
 Oid extension_schema() {
   ScanKeyData name;
@@ -32,58 +102,6 @@ Oid extension_schema() {
   table_close(extensions, AccessShareLock);
   return schema;
 }
-
-void invalidate(Datum /*argument*/, int /*cache*/, uint32 /*hash*/) {
-  ++catalog_cache.invalidations;
-}
-
-void follow_citus(Catalog& found, const LayoutRecord& record) {
-  const bool is_shared = record.layout && is_distributed(record.function);
-  if (found.citus.role != CitusRole::worker) {
-    if (!is_shared) found.source = LayoutSource::unshared;
-    return;
-  }
-  // A worker without metadata can only have a record of its own.
-  if (record.layout && !found.citus.group) return;
-  // snowflake_set_layout() runs on the coordinator, and so cannot keep this one true.
-  found.sequences[kDumpedLayout] = InvalidOid;
-  if (is_shared) return;
-  const std::optional<Layout> answer = ask_coordinator_for_layout();
-  found.layout = answer.value_or(found.layout);
-  found.source = answer ? LayoutSource::coordinator : LayoutSource::unconfirmed;
-}
-
-bool is_layout_lost(const Catalog& found) {
-  if (const int64_t expected = expected_fingerprint(found)) {
-    return expected != fingerprint(found.layout);
-  }
-  // With no fingerprint, only the circumstances tell a record that lost its trust from one that was
-  // planted: a 1.0 dump brought it, or the database may have changed hands since it was made.
-  return found.ignored_record != InvalidOid &&
-         (read_sequence(found, kDumpedHorizon) != 0 || predates_database_row(found.ignored_record));
-}
-
-Catalog read_catalog() {
-  Catalog found{};
-  found.schema = extension_schema();
-  for (size_t role = 0; role < kSequenceNames.size(); ++role) {
-    const Oid sequence = get_relname_relid(kSequenceNames[role], found.schema);
-    // Before the update to 1.1, anyone could make a sequence of the last name.
-    if (getExtensionOfObject(RelationRelationId, sequence) != InvalidOid) {
-      found.sequences[role] = sequence;
-    } else if (role != kDumpedLayout) {
-      fail_not_installed();
-    }
-  }
-  const LayoutRecord record = read_layout_record(found.schema);
-  found.layout = record.layout.value_or(kDefaultLayout);
-  found.ignored_record = record.layout ? InvalidOid : record.function;
-  found.citus = read_citus_node();
-  if (found.citus.role != CitusRole::not_installed) follow_citus(found, record);
-  return found;
-}
-
-}  // namespace
 
 const Catalog& unchecked_catalog() {
   // A new record, an update and a dropped extension all change pg_proc.
@@ -125,30 +143,6 @@ std::optional<Problem> layout_problem(const Catalog& found) {
                  "Call snowflake_set_layout() with the layout that they were made in.",
                  "The function snowflake_recorded_layout() was changed or dropped, or no longer "
                  "belongs to the database's owner."};
-}
-
-// As SELECT does, and unlike the sequence functions, this works in a parallel worker and keeps no
-// lock.
-int64_t read_sequence(const Catalog& found, SequenceRole role) {
-  Relation sequence = try_relation_open(found.sequences[role], AccessShareLock);
-  if (sequence == nullptr) return 0;
-  SysScanDesc scan = systable_beginscan(sequence, InvalidOid, false, SnapshotAny, 0, nullptr);
-  HeapTuple row = systable_getnext(scan);
-  if (row == nullptr) elog(ERROR, "sequence %u has no row", found.sequences[role]);
-  const auto* state = reinterpret_cast<Form_pg_sequence_data>(GETSTRUCT(row));
-  const int64_t value = state->is_called ? state->last_value : 0;
-  systable_endscan(scan);
-  relation_close(sequence, AccessShareLock);
-  return value;
-}
-
-int64_t expected_fingerprint(const Catalog& found) {
-  const int64_t in_use = read_sequence(found, kLayoutInUse);
-  return in_use != 0 ? in_use : read_sequence(found, kDumpedLayout);
-}
-
-int64_t fingerprint(const Layout& layout) {
-  return int64_t{1} + hash_bytes(reinterpret_cast<const unsigned char*>(&layout), sizeof layout);
 }
 
 }  // namespace snowflake

@@ -8,8 +8,19 @@
 
 namespace snowflake {
 
-// The last two hold a layout's fingerprint. 1.0's SQL lacks the last, which then reads as 0.
-enum SequenceRole : size_t { kLiveHorizon, kDumpedHorizon, kLayoutInUse, kDumpedLayout };
+inline constexpr const char* kInternalSchema = "snowflake_internal";
+
+enum SequenceRole : size_t {
+  kLiveHorizon,
+  kDumpedHorizon,
+  kLayoutInUse,   // a fingerprint
+  kDumpedLayout,  // of the layout that was last set or used
+  // These are in the user's schema, where any role may have been given the right to set them.
+  kShownHorizon,  // written, and never read
+  kOldDumpHorizon,
+  kOldDumpLayout,
+  kSequenceRoles,
+};
 
 enum class LayoutSource {
   own,          // the record, or the default for want of one
@@ -19,11 +30,13 @@ enum class LayoutSource {
 };
 
 struct Catalog {
-  std::array<Oid, 4> sequences;  // by SequenceRole
+  std::array<Oid, kSequenceRoles> sequences;  // InvalidOid for those that older SQL lacks
+  bool is_updated;                            // if not, the first four are in the user's schema
   Oid schema;
   Layout layout;
   Oid ignored_record;  // a record of the layout that is not trusted
   LayoutSource source;
+  std::optional<int64_t> coordinators_old_keys;
   CitusNode citus;
 
   bool operator==(const Catalog&) const = default;
@@ -37,6 +50,8 @@ struct CatalogCache {
 
 extern CatalogCache catalog_cache;
 
+Oid extension_schema();
+
 // Its layout may be one that stands in for a lost record.
 const Catalog& unchecked_catalog();
 
@@ -49,15 +64,5 @@ inline const Catalog& catalog() {
   while (catalog_cache.loaded_at != catalog_cache.invalidations) load_catalog();
   return catalog_cache.catalog;
 }
-
-// 0 if it was never set.
-int64_t read_sequence(const Catalog& found, SequenceRole role);
-
-// The fingerprint of the layout that the database's IDs were made in, or else of the one that was
-// set or restored, or else 0.
-int64_t expected_fingerprint(const Catalog& found);
-
-// Never 0.
-int64_t fingerprint(const Layout& layout);
 
 }  // namespace snowflake

@@ -1,8 +1,7 @@
 #include "pg/catalog/citus_layout.h"
 
-#include "pg/catalog/catalog.h"
-#include "pg/catalog/citus_node.h"
 #include "pg/catalog/records.h"
+#include "pg/catalog/stored.h"
 #include "pg/support/query.h"
 #include "pg/support/values.h"
 
@@ -12,24 +11,29 @@ namespace {
 // These run on another node as a superuser, so they read its catalog and call nothing of ours.
 
 // The fingerprint in the first of these sequences that has one, or else 0.
-const char* fingerprint_query(const char* sequences) {
+const char* fingerprint_query(const char* sequences, bool is_updated) {
   return psprintf(
       "SELECT coalesce(min(value), 0) FROM (SELECT value "
-      "FROM unnest(%s::name[]) WITH ORDINALITY wanted(name, rank) "
-      "JOIN pg_class c ON relname = name "
-      "JOIN pg_extension ON (extname, extnamespace) = ('snowflake', relnamespace), "
-      "pg_sequence_last_value(c.oid::regclass) value WHERE value <> 0 ORDER BY rank LIMIT 1) first",
-      quote_literal_cstr(sequences));
+      "FROM pg_extension, unnest(%s::text[]) WITH ORDINALITY wanted(name, rank), "
+      "int8shr(pg_sequence_last_value(to_regclass(%s || name)), %d) value "
+      "WHERE extname = 'snowflake' AND value <> 0 ORDER BY rank LIMIT 1) first",
+      quote_literal_cstr(sequences),
+      is_updated ? "'snowflake_internal.'" : "extnamespace::regnamespace || '.snowflake_'",
+      is_updated ? kFingerprintShift : 0);
 }
 
-// That fingerprint, a space and the record's body. No row if the record is not trusted.
-const char* layout_query() {
+// That fingerprint, and the two records' bodies with a bar before each. No row if one is not
+// trusted.
+const char* records_query(bool is_updated) {
   return psprintf(
-      "SELECT format('%%s %%s', (%s), coalesce(prosrc, 'SELECT ''default''')) "
-      "FROM pg_extension LEFT JOIN pg_proc "
-      "ON (proname, pronargs, pronamespace) = ('%s', 0, extnamespace) WHERE extname = 'snowflake' "
-      "AND pg_has_role(proowner, 'pg_database_owner'::name, 'USAGE'::text) IS NOT FALSE",
-      fingerprint_query("{snowflake_layout_in_use,snowflake_dumped_layout}"), kRecordName);
+      "SELECT format('%%s|%%s|%%s', (%s), "
+      "coalesce(min(prosrc) FILTER (WHERE proname = '%s'), 'SELECT ''default'''), "
+      "min(prosrc) FILTER (WHERE proname = '%s')) "
+      "FROM pg_extension LEFT JOIN pg_proc ON (pronargs, pronamespace) = (0, extnamespace) "
+      "AND proname IN ('%s', '%s') WHERE extname = 'snowflake' HAVING "
+      "bool_and(pg_has_role(proowner, 'pg_database_owner'::name, 'USAGE'::text) IS NOT FALSE)",
+      fingerprint_query("{layout_in_use,dumped_layout}", is_updated), kLayoutRecord, kOldKeysRecord,
+      kLayoutRecord, kOldKeysRecord);
 }
 
 // The action gets the node's name, whether the query ran, and its one value or its error.
@@ -44,13 +48,14 @@ void ask_nodes(const char* condition, const char* query, auto action) {
 
 }  // namespace
 
-std::optional<Layout> ask_coordinator_for_layout() {
-  std::optional<Layout> found;
-  ask_nodes("groupid = 0", layout_query(), [&](const char*, bool has_run, const char* answer) {
-    char* body = nullptr;
-    const int64_t expected = strtoll(answer, &body, 10);
-    if (has_run) found = parse_layout_record(body);
-    if (found && expected != 0 && expected != fingerprint(*found)) found.reset();
+std::optional<CoordinatorsRecords> ask_coordinator(bool is_updated) {
+  std::optional<CoordinatorsRecords> found;
+  ask_nodes("groupid = 0", records_query(is_updated), [&](auto, bool has_run, const char* answer) {
+    if (!has_run || *answer == '\0') return;
+    const int64_t expected = strtoll(answer, nullptr, 10);
+    const auto layout = parse_layout_record(strchr(answer, '|') + 1);
+    if (!layout || (expected != 0 && !is_fingerprint_of(*layout, expected))) return;
+    found = CoordinatorsRecords{*layout, parse_old_keys_record(strrchr(answer, '|') + 1)};
   });
   return found;
 }
@@ -64,11 +69,11 @@ Problem layout_unconfirmed() {
           "not in pg_dist_node, or has lost its own."};
 }
 
-void require_workers_fit(const Layout& layout) {
-  ask_nodes("groupid <> 0", fingerprint_query("{snowflake_layout_in_use}"),
+void require_workers_fit(const Layout& layout, bool is_updated) {
+  ask_nodes("groupid <> 0", fingerprint_query("{layout_in_use}", is_updated),
             [&](const char* node, bool has_run, const char* answer) {
               const int64_t in_use = strtoll(answer, nullptr, 10);
-              if (has_run && (in_use == 0 || in_use == fingerprint(layout))) return;
+              if (has_run && (in_use == 0 || is_fingerprint_of(layout, in_use))) return;
               fail({ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
                     psprintf("cannot change the layout to \"%s\"", show_layout(layout)),
                     has_run ? "If none of those IDs is kept anywhere, call "
@@ -77,14 +82,6 @@ void require_workers_fit(const Layout& layout) {
                     has_run ? psprintf("The worker %s has made IDs in another layout.", node)
                             : psprintf("The worker %s cannot be asked: %s", node, answer)});
             });
-}
-
-bool must_skip_under_citus(Node* command) {
-  if (!IsA(command, AlterObjectDependsStmt)) return false;
-  const auto* statement = castNode(AlterObjectDependsStmt, command);
-  if (statement->objectType != OBJECT_FUNCTION || statement->remove) return false;
-  const List* name = castNode(ObjectWithArgs, statement->object)->objname;
-  return strcmp(strVal(llast(name)), kRecordName) == 0 && is_citus_installed();
 }
 
 }  // namespace snowflake

@@ -8,15 +8,17 @@
 
 namespace snowflake {
 
-// Empty if the coordinator cannot be asked, or is not sure itself.
-std::optional<Layout> ask_coordinator_for_layout();
+struct CoordinatorsRecords {
+  Layout layout;
+  std::optional<int64_t> old_keys;
+};
+
+// Empty if the coordinator cannot be asked, or is not sure itself. Citus updates the extension on
+// all nodes at once, so is_updated is this node's.
+std::optional<CoordinatorsRecords> ask_coordinator(bool is_updated);
 Problem layout_unconfirmed();
 
 // Fails if a worker has made IDs in another layout, or cannot say.
-void require_workers_fit(const Layout& layout);
-
-// Whether it is ALTER FUNCTION ... DEPENDS ON EXTENSION for the record, which Citus would refuse.
-// Dumps have it too. Without it, the record outlives the extension, on all nodes alike.
-bool must_skip_under_citus(Node* command);
+void require_workers_fit(const Layout& layout, bool is_updated);
 
 }  // namespace snowflake

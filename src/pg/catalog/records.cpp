@@ -10,8 +10,50 @@
 namespace snowflake {
 namespace {
 
-char* record_name(Oid schema) {
-  return quote_qualified_identifier(get_namespace_name(schema), kRecordName);
+char* qualified(Oid schema, const char* name) {
+  return quote_qualified_identifier(get_namespace_name(schema), name);
+}
+
+std::string_view quoted_part(const char* body) {
+  Scanner in{trim(body)};
+  in.take("SELECT '");
+  return in.take_while([](char c) { return c != '\''; });
+}
+
+// A record is read, never run.
+template <typename Value>
+Record<Value> read_record(Oid schema, const char* name, const char* writer,
+                          std::optional<Value> (*parse)(const char*)) {
+  HeapTuple row =
+      SearchSysCache3(PROCNAMEARGSNSP, CStringGetDatum(name),
+                      PointerGetDatum(buildoidvector(nullptr, 0)), ObjectIdGetDatum(schema));
+  if (row == nullptr) return {};
+  const Oid function = reinterpret_cast<Form_pg_proc>(GETSTRUCT(row))->oid;
+  const Oid owner = reinterpret_cast<Form_pg_proc>(GETSTRUCT(row))->proowner;
+  bool is_null = false;
+  const char* body =
+      TextDatumGetCString(SysCacheGetAttr(PROCNAMEARGSNSP, row, Anum_pg_proc_prosrc, &is_null));
+  ReleaseSysCache(row);
+  if (!has_privs_of_role(owner, ROLE_PG_DATABASE_OWNER)) return {function, std::nullopt};
+
+  const std::optional<Value> value = parse(body);
+  if (!value) {
+    fail({ERRCODE_INVALID_TEXT_REPRESENTATION,
+          psprintf("function %s() does not hold what %s() wrote", qualified(schema, name), writer),
+          psprintf("Drop the function and call %s().", writer)});
+  }
+  return {function, value};
+}
+
+// pg_database_owner stays the owner's role when the database is copied or changes hands.
+void write_record(Oid schema, const char* name, const char* writer, const char* value) {
+  run_as_superuser(psprintf("DROP ROUTINE IF EXISTS %s()", qualified(schema, name)));
+  if (value == nullptr) return;
+  run_as_superuser(
+      psprintf("CREATE FUNCTION %1$s() RETURNS text LANGUAGE sql AS $$SELECT '%2$s'$$;"
+               "COMMENT ON FUNCTION %1$s() IS 'written by %3$s(); do not edit';"
+               "ALTER FUNCTION %1$s() OWNER TO pg_database_owner",
+               qualified(schema, name), value, writer));
 }
 
 TransactionId written_by(int cache, Oid object) {
@@ -24,46 +66,47 @@ TransactionId written_by(int cache, Oid object) {
 
 }  // namespace
 
-// The record is read, never run.
-LayoutRecord read_layout_record(Oid schema) {
-  HeapTuple row =
-      SearchSysCache3(PROCNAMEARGSNSP, CStringGetDatum(kRecordName),
-                      PointerGetDatum(buildoidvector(nullptr, 0)), ObjectIdGetDatum(schema));
-  if (row == nullptr) return {};
-  const Oid function = reinterpret_cast<Form_pg_proc>(GETSTRUCT(row))->oid;
-  const Oid owner = reinterpret_cast<Form_pg_proc>(GETSTRUCT(row))->proowner;
-  bool is_null = false;
-  const char* body =
-      TextDatumGetCString(SysCacheGetAttr(PROCNAMEARGSNSP, row, Anum_pg_proc_prosrc, &is_null));
-  ReleaseSysCache(row);
-  if (!has_privs_of_role(owner, ROLE_PG_DATABASE_OWNER)) return {function, std::nullopt};
+Record<Layout> read_layout_record(Oid schema) {
+  return read_record(schema, kLayoutRecord, "snowflake_set_layout", parse_layout_record);
+}
 
-  const std::optional<Layout> layout = parse_layout_record(body);
-  if (!layout) {
-    fail({ERRCODE_INVALID_TEXT_REPRESENTATION,
-          psprintf("function %s() does not hold a layout", record_name(schema)),
-          "Drop the function and call snowflake_set_layout()."});
-  }
-  return {function, layout};
+Record<int64_t> read_old_keys_record(Oid schema) {
+  return read_record(schema, kOldKeysRecord, "snowflake_set_old_keys", parse_old_keys_record);
 }
 
 std::optional<Layout> parse_layout_record(const char* body) {
-  Scanner in{trim(body)};
-  in.take("SELECT '");
-  const ParsedLayout parsed = parse_layout(in.take_while([](char c) { return c != '\''; }));
+  const ParsedLayout parsed = parse_layout(quoted_part(body));
   if (parsed.fault != LayoutFault::none) return std::nullopt;
   return parsed.layout;
 }
 
+std::optional<int64_t> parse_old_keys_record(const char* body) {
+  const std::optional<int64_t> largest = parse_integer(quoted_part(body));
+  return largest != INT64_MAX ? largest : std::nullopt;
+}
+
 void write_layout_record(Oid schema, const Layout& layout) {
-  // pg_database_owner stays the owner's role when the database is copied or changes hands.
-  run_as_superuser(
-      psprintf("DROP ROUTINE IF EXISTS %1$s();"
-               "CREATE FUNCTION %1$s() RETURNS text LANGUAGE sql AS $$SELECT '%2$s'$$;"
-               "COMMENT ON FUNCTION %1$s() IS 'written by snowflake_set_layout(); do not edit';"
-               "ALTER FUNCTION %1$s() DEPENDS ON EXTENSION snowflake;"
-               "ALTER FUNCTION %1$s() OWNER TO pg_database_owner",
-               record_name(schema), show_layout(layout)));
+  write_record(schema, kLayoutRecord, "snowflake_set_layout", show_layout(layout));
+}
+
+void write_old_keys_record(Oid schema, std::optional<int64_t> largest) {
+  write_record(schema, kOldKeysRecord, "snowflake_set_old_keys",
+               largest ? show_number(*largest) : nullptr);
+}
+
+bool ties_record_to_extension(Node* command) {
+  if (!IsA(command, AlterObjectDependsStmt)) return false;
+  const auto* statement = castNode(AlterObjectDependsStmt, command);
+  if (statement->objectType != OBJECT_FUNCTION || statement->remove) return false;
+  const List* name = castNode(ObjectWithArgs, statement->object)->objname;
+  return strcmp(strVal(llast(name)), kLayoutRecord) == 0;
+}
+
+void untie_layout_record(Oid schema) {
+  const Oid function = read_layout_record(schema).function;
+  if (function == InvalidOid) return;
+  deleteDependencyRecordsForClass(ProcedureRelationId, function, ExtensionRelationId,
+                                  DEPENDENCY_AUTO_EXTENSION);
 }
 
 bool predates_database_row(Oid function) {

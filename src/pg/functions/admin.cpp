@@ -10,8 +10,6 @@
 namespace snowflake {
 namespace {
 
-constexpr int64_t kMaxAdvanceMs = SECS_PER_HOUR * int64_t{1000};
-
 void require_current(const Layout& layout) {
   const int64_t now_ms = SystemClock::wall_ms();
   if (now_ms < layout.epoch_ms) {
@@ -35,7 +33,7 @@ bool needs_change(const Layout& layout, LOCKMODE mode) {
       read_sequence(locked, kLayoutInUse) != 0 || read_horizon(locked).latest_ms() != 0;
   // A database restored from a 1.0 dump has no fingerprint until its first ID.
   const int64_t expected = expected_fingerprint(locked);
-  const bool conflicts = has_ids && (expected != 0 ? expected != fingerprint(layout)
+  const bool conflicts = has_ids && (expected != 0 ? !is_fingerprint_of(layout, expected)
                                                    : !is_lost && layout != locked.layout);
   if (conflicts) {
     fail({ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
@@ -60,8 +58,11 @@ SQL_FUNCTION(snowflake_set_layout) {
   // The first look keeps a refusal from stalling a busy database; the second shuts out a first ID.
   if (needs_change(layout, RowExclusiveLock) && needs_change(layout, AccessExclusiveLock)) {
     const Catalog locked = unchecked_catalog();
-    if (locked.citus.role == CitusRole::coordinator) require_workers_fit(layout);
+    if (locked.citus.role == CitusRole::coordinator) require_workers_fit(layout, locked.is_updated);
     write_layout_record(locked.schema, layout);
+    // Citus copies a record to the workers as it is written.
+    if (const auto old_keys = read_old_keys_record(locked.schema).value)
+      write_old_keys_record(locked.schema, old_keys);
     // A sequence that is reset gets a new file, so that this setval is undone by a rollback.
     if (const Oid dumped = locked.sequences[kDumpedLayout]) ResetSequence(dumped);
     CommandCounterIncrement();
@@ -89,6 +90,10 @@ SQL_FUNCTION(snowflake_advance) {
   SequenceStore store;
   raise_floor(store, std::max<int64_t>(time_ms, 0) + 1);
   PG_RETURN_VOID();
+}
+
+SQL_FUNCTION(snowflake_horizon_ms) {
+  PG_RETURN_INT64(read_horizon(unchecked_catalog()).latest_ms());
 }
 
 SQL_FUNCTION(snowflake_reset_horizon) {

@@ -23,10 +23,11 @@ bool may_issue(int64_t shard) {
                               shared_state().shards[shard].lease_start_ms != 0);
 }
 
-Finding check_shard_id(const Catalog& locked) {
+Finding check_shard_id(const Catalog& locked, bool is_needed) {
   if (const auto problem = settle_settings()) return report("error", *problem);
   settle_shard_rights(locked);
   if (settings.owned_shards.none()) return report("error", *shard_problem(0));
+  if (names_its_shards() && !is_needed) return {"ok", "none is set, and no default needs one"};
   if (const auto problem = shard_id_problem()) {
     return report(names_its_shards() ? "warning" : "error", *problem);
   }
@@ -38,6 +39,14 @@ Finding check_shard_id(const Catalog& locked) {
   return {"ok", psprintf("auto, now shard %s", show_number(shard))};
 }
 
+std::optional<Problem> jump_problem(const Catalog& found, const ClockReading& now) {
+  const int64_t horizon_ms = read_horizon(found).latest_ms();
+  const int64_t limit_ms = shared_state().clock_guard.limit_ms(now, horizon_ms, max_clock_jump_ms(),
+                                                               Grid::of(found.layout).start_ms);
+  if (now.wall_ms <= limit_ms) return std::nullopt;
+  return clock_jumped(horizon_ms);
+}
+
 Finding check_clock(const Catalog& locked) {
   const ClockReading now = SystemClock::reading();
   const Grid grid = Grid::of(locked.layout);
@@ -45,10 +54,7 @@ Finding check_clock(const Catalog& locked) {
   const int64_t horizon_ms = stored.latest_ms();
   if (now.wall_ms < grid.start_ms) return report("error", before_epoch(now.wall_ms, grid.layout));
   if (const auto problem = restored_too_far(stored)) return report("error", *problem);
-  const ClockGuard& guard = shared_state().clock_guard;
-  if (now.wall_ms > guard.limit_ms(now, horizon_ms, max_clock_jump_ms(), grid.start_ms)) {
-    return report("error", clock_jumped(horizon_ms));
-  }
+  if (const auto problem = jump_problem(locked, now)) return report("error", *problem);
 
   int64_t reached_ms = horizon_ms - kHorizonStepMs;
   for (const Shard& shard : shared_state().shards) {
@@ -91,11 +97,18 @@ SQL_FUNCTION(snowflake_check_server) {
                      CStringGetTextDatum(finding.detail)});
   };
   InitMaterializedSRF(fcinfo, 0);
-  add("shard_id", check_shard_id(locked));
+  add("shard_id", check_shard_id(locked, PG_NARGS() == 0 || PG_GETARG_BOOL(0)));
   add("clock", check_clock(locked));
   add("layout", check_layout(locked));
   add("lease", check_lease(read_horizon(locked).latest_ms()));
   PG_RETURN_VOID();
+}
+
+SQL_FUNCTION(snowflake_believed_time) {
+  require_settings();
+  const ClockReading now = SystemClock::reading();
+  if (const auto problem = jump_problem(Catalog{catalog()}, now)) fail(*problem);
+  PG_RETURN_TIMESTAMPTZ(to_timestamp(now.wall_ms));
 }
 
 SQL_FUNCTION(snowflake_check_shard) {

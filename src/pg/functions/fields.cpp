@@ -1,6 +1,7 @@
 // The SQL functions between IDs and their time, shard and sequence.
 #include <cmath>  // for utils/date.h
 
+#include "pg/catalog/old_keys.h"
 #include "pg/functions/arguments.h"
 
 extern "C" {
@@ -15,6 +16,15 @@ Fields decode_arg(FunctionCallInfo fcinfo) {
   return layout.decode(id_arg(fcinfo, 0, layout));
 }
 
+// A layout in argument n makes the call plain arithmetic.
+int64_t first_key_with_time(FunctionCallInfo fcinfo, int n) {
+  return PG_NARGS() > n ? INT64_MIN : first_new_key();
+}
+
+bool is_old_key(FunctionCallInfo fcinfo) {
+  return PG_GETARG_INT64(0) < first_key_with_time(fcinfo, 1);
+}
+
 struct IdRange {
   int64_t first;
   int64_t last;
@@ -26,7 +36,7 @@ IdRange range_args(FunctionCallInfo fcinfo) {
   const auto first = layout.first_id(round_up_ms(PG_GETARG_TIMESTAMPTZ(0)));
   const auto stop = layout.first_id(round_up_ms(PG_GETARG_TIMESTAMPTZ(1)));
   if (!first) return {0, -1};
-  return {*first, stop ? *stop - 1 : layout.last_id()};
+  return {std::max(*first, first_key_with_time(fcinfo, 2)), stop ? *stop - 1 : layout.last_id()};
 }
 
 // The first ID after a time, or if `or_at`, at or after it.
@@ -43,13 +53,17 @@ uint64 shard_hash(int64_t id) {
 }  // namespace
 
 SQL_FUNCTION(snowflake_decode) {
+  const bool is_old = is_old_key(fcinfo);
+  if (is_old && PG_GETARG_INT64(0) < 0) return make_row(fcinfo, {{}, {}, {}});
   const Fields fields = decode_arg(fcinfo);
-  return make_row(fcinfo, {TimestampTzGetDatum(to_timestamp(fields.time_ms)),
+  const Datum time = TimestampTzGetDatum(to_timestamp(fields.time_ms));
+  return make_row(fcinfo, {is_old ? std::nullopt : std::optional{time},
                            Int32GetDatum(static_cast<int32>(fields.shard)),
                            Int32GetDatum(static_cast<int32>(fields.sequence))});
 }
 
 SQL_FUNCTION(snowflake_timestamp) {
+  if (is_old_key(fcinfo)) PG_RETURN_NULL();
   PG_RETURN_TIMESTAMPTZ(to_timestamp(decode_arg(fcinfo).time_ms));
 }
 
@@ -95,7 +109,7 @@ SQL_FUNCTION(snowflake_min_id) {
   const Layout& layout = layout_or_current(fcinfo, 2);
   const auto first = first_id_after(layout, PG_GETARG_TIMESTAMPTZ(0), PG_GETARG_BOOL(1));
   if (!first) PG_RETURN_NULL();
-  PG_RETURN_INT64(*first);
+  PG_RETURN_INT64(std::max(*first, first_key_with_time(fcinfo, 2)));
 }
 
 SQL_FUNCTION(snowflake_max_id) {

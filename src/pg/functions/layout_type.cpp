@@ -3,6 +3,7 @@
 #include "core/layout_text.h"
 #include "core/scanner.h"
 
+#include "pg/catalog/stored.h"
 #include "pg/functions/arguments.h"
 #include "pg/functions/date_text.h"
 

@@ -1,5 +1,6 @@
 #include "pg/generator/horizon.h"
 
+#include "pg/catalog/records.h"
 #include "pg/generator/sequences.h"
 #include "pg/settings/settings.h"
 #include "pg/state/clock_reference.h"
@@ -37,6 +38,8 @@ StoredHorizon SequenceStore::read() const {
 }
 
 XLogRecPtr SequenceStore::write(int64_t time_ms) const {
+  // For a restore that ran before the library was loaded.
+  if (read_sequence(locked_, kLayoutInUse) == 0) untie_layout_record(locked_.schema);
   for (const SequenceRole role : {kLayoutInUse, kDumpedLayout}) {
     if (read_sequence(locked_, role) != fingerprint(locked_.layout)) {
       write_sequence(locked_, role, fingerprint(locked_.layout));
@@ -44,6 +47,12 @@ XLogRecPtr SequenceStore::write(int64_t time_ms) const {
   }
   write_sequence(locked_, kLiveHorizon, time_ms);
   write_sequence(locked_, kDumpedHorizon, time_ms);
+  write_sequence(locked_, kShownHorizon, time_ms);
+  // An old dump's horizon has done its job, and must not come back when a script adds to it.
+  if (read_sequence(locked_, kOldDumpHorizon) != 0 &&
+      read_old_dump(locked_).horizon_ms <= time_ms) {
+    write_sequence(locked_, kOldDumpHorizon, 0);
+  }
   // The WAL writer usually has it on disk before anyone needs it.
   XLogSetAsyncXactLSN(XactLastRecEnd);
   return XactLastRecEnd;
@@ -67,7 +76,7 @@ DatabaseEntry& SequenceStore::find_entry() const {
 std::optional<Problem> restored_too_far(const StoredHorizon& stored) {
   const int64_t ahead_ms = stored.dumped_ms - SystemClock::wall_ms();
   if (stored.dumped_ms <= stored.live_ms || max_clock_jump_ms() < 0 ||
-      ahead_ms <= max_clock_jump_ms() + kHorizonStepMs) {
+      ahead_ms <= std::min(max_clock_jump_ms(), kMaxAdvanceMs) + kHorizonStepMs) {
     return std::nullopt;
   }
   return Problem{kClockBehind,
@@ -79,7 +88,8 @@ std::optional<Problem> restored_too_far(const StoredHorizon& stored) {
 void reset_horizon() {
   SequenceStore store;
   store.lock(true);
-  for (const SequenceRole role : {kLiveHorizon, kDumpedHorizon, kLayoutInUse}) {
+  for (const SequenceRole role :
+       {kLiveHorizon, kDumpedHorizon, kLayoutInUse, kShownHorizon, kOldDumpHorizon}) {
     write_sequence(store.catalog(), role, 0);
   }
 

@@ -48,8 +48,10 @@ class SequenceStore {
 
 void reset_horizon();
 
-// Set if a restore has put the horizon beyond snowflake.max_clock_jump. Databases share the shards'
-// words, so one bad dump could take them all years ahead for good.
+// Databases share the shards' words, so this is how far one of them can take the others ahead.
+inline constexpr int64_t kMaxAdvanceMs = SECS_PER_HOUR * int64_t{1000};
+
+// Set if a restore has put the horizon further ahead than that, or than snowflake.max_clock_jump.
 std::optional<Problem> restored_too_far(const StoredHorizon& stored);
 
 }  // namespace snowflake

@@ -2,6 +2,7 @@
 #include "core/lease.h"
 #include "core/shard_list.h"
 
+#include "pg/catalog/catalog.h"
 #include "pg/lease/etcd.h"
 #include "pg/lease/registry_store.h"
 #include "pg/settings/settings.h"
@@ -15,8 +16,6 @@ namespace snowflake {
 namespace {
 
 constexpr int64_t kLongestPeriodMs = int64_t{SECS_PER_HOUR} * 1000;
-
-Oid own_schema(FunctionCallInfo fcinfo) { return get_func_namespace(fcinfo->flinfo->fn_oid); }
 
 void require_durable_write(const char* function) {
   PreventCommandDuringRecovery(function);
@@ -82,7 +81,7 @@ SQL_FUNCTION(snowflake_lease) {
   require_settings();
   require_durable_write("snowflake_lease()");
   const LeaseRequest request = read_request(fcinfo);
-  const Decision decision = lease_from_tables(own_schema(fcinfo), request);
+  const Decision decision = lease_from_tables(extension_schema(), request);
   if (decision.verdict == Verdict::out_of_date) {
     fail({ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
           psprintf("lease request %s of %s is out of date", show_number(request.number),
@@ -123,7 +122,7 @@ SQL_FUNCTION(snowflake_revoke_lease) {
   if (!uses_etcd()) require_durable_write("snowflake_revoke_lease()");
   const Decision decision = uses_etcd()
                                 ? revoke_in_etcd(number, forget_future)
-                                : revoke_in_tables(own_schema(fcinfo), number, forget_future);
+                                : revoke_in_tables(extension_schema(), number, forget_future);
   if (decision.verdict == Verdict::not_leased) {
     fail({ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
           psprintf("shard %d is not leased in this registry", number),
@@ -139,7 +138,7 @@ SQL_FUNCTION(snowflake_revoke_lease) {
 
 SQL_FUNCTION(snowflake_registry_leases) {
   require_settings();
-  const RegistryState state = uses_etcd() ? leases_in_etcd() : leases_in_tables(own_schema(fcinfo));
+  const RegistryState state = uses_etcd() ? leases_in_etcd() : leases_in_tables(extension_schema());
   InitMaterializedSRF(fcinfo, 0);
   for (const ShardRun& run : state.runs) {
     const Holder* holder = find_holder(state.holders, run.holder);

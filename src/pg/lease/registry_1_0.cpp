@@ -1,6 +1,7 @@
 // What the registry of 1.0 left behind: its SQL, its dumps and its tables.
 #include "core/lease.h"
 
+#include "pg/catalog/catalog.h"
 #include "pg/lease/registry_store.h"
 #include "pg/settings/settings.h"
 #include "pg/support/values.h"
@@ -42,7 +43,7 @@ SQL_FUNCTION(snowflake_registry_import) {
     return is_null ? *if_null : value;
   };
 
-  const RegistryTables tables = open_for_import(get_func_namespace(fcinfo->flinfo->fn_oid));
+  const RegistryTables tables = open_for_import(extension_schema());
   if (SPI_gettypeid(type, 1) == UUIDOID) {
     tables.holders.insert({column(1, UUIDOID), column(2, TEXTOID), column(3, INT8OID),
                            column(4, INT8OID), column(5, INT8OID), column(6, INT8OID)});
@@ -57,7 +58,7 @@ SQL_FUNCTION(snowflake_registry_import) {
 
 // For the update alone. It loses no grant, so it needs no new fence.
 SQL_FUNCTION(snowflake_registry_keep_fence) {
-  const RegistryTables tables = open_for_import(get_func_namespace(fcinfo->flinfo->fn_oid));
+  const RegistryTables tables = open_for_import(extension_schema());
   tables.fence.insert(fence_row(show(text_arg(fcinfo, 0)), PG_GETARG_INT64(1)));
   tables.close();
   PG_RETURN_VOID();

@@ -1,5 +1,6 @@
 #include "pg/lease/registry_store.h"
 
+#include "pg/lease/state.h"
 #include "pg/settings/settings.h"
 #include "pg/state/shared_state.h"
 #include "pg/support/clock.h"

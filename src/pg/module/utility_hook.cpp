@@ -1,6 +1,6 @@
 #include "pg/module/utility_hook.h"
 
-#include "pg/catalog/citus_layout.h"
+#include "pg/catalog/records.h"
 #include "pg/generator/lastval.h"
 
 namespace snowflake {
@@ -16,7 +16,7 @@ bool discards_sequences(Node* command) {
 void run_utility(PlannedStmt* statement, const char* text, bool is_read_only,
                  ProcessUtilityContext context, ParamListInfo parameters,
                  QueryEnvironment* environment, DestReceiver* receiver, QueryCompletion* result) {
-  if (must_skip_under_citus(statement->utilityStmt)) return;
+  if (ties_record_to_extension(statement->utilityStmt)) return;
   const bool forgets_last_id = discards_sequences(statement->utilityStmt);
   next_hook(statement, text, is_read_only, context, parameters, environment, receiver, result);
   if (forgets_last_id) last_id = kNoId;

@@ -72,8 +72,8 @@ SQL_FUNCTION(snowflake_generator_support) {
   if (request == nullptr || request->root != nullptr) PG_RETURN_POINTER(nullptr);
 
   const FuncExpr& call = *request->fcall;
-  const Oid twin = find_function(fcinfo->flinfo->fn_oid, "snowflake_stable_twin",
-                                 std::array<Oid, 2>{INTERNALOID, ANYOID});
+  const Oid twin =
+      find_function(call.funcid, "snowflake_stable_twin", std::array<Oid, 2>{INTERNALOID, ANYOID});
   const bool is_allowed =
       twin != InvalidOid && may_execute(twin, GetUserId()) && may_execute(call.funcid, GetUserId());
   if (!is_allowed || contain_volatile_functions(as_node(call.args))) PG_RETURN_POINTER(nullptr);

@@ -43,7 +43,9 @@ std::optional<IdTime> read_expression(Index relation, Expr* expression) {
 
 std::optional<IdTime> read_function_in_from(const Scope& scope, const Var& column) {
   const RangeTblEntry* from = planner_rt_fetch(column.varno, scope.root);
-  if (from->rtekind != RTE_FUNCTION || column.varattno != kCreatedAt ||
+  // ROWS FROM pads the shorter function with NULLs.
+  if (from->rtekind != RTE_FUNCTION || list_length(from->functions) != 1 ||
+      column.varattno != kCreatedAt ||
       !bms_is_member(static_cast<int>(column.varno), scope.in_view)) {
     return std::nullopt;
   }

@@ -21,9 +21,9 @@ class BoundMaker {
  public:
   BoundMaker(PlannerInfo* root, const IdTime& of) : root_(root), of_(of) { use(of.function); }
 
-  Expr* lower(const End& since) {
-    return bound(BTGreaterEqualStrategyNumber,
-                 since.time != nullptr ? id_at("snowflake_min_id", since) : make_int64(INT8OID, 0));
+  Expr* lower(End since) {
+    if (since.time == nullptr) since.time = make_int64(TIMESTAMPTZOID, DT_NOBEGIN);
+    return bound(BTGreaterEqualStrategyNumber, id_at("snowflake_min_id", since));
   }
 
   Expr* upper(End until) {
@@ -53,7 +53,7 @@ class BoundMaker {
     for (size_t n = 0; n < count; ++n) {
       types[n] = exprType(static_cast<Node*>(list_nth(arguments, static_cast<int>(n))));
     }
-    const Oid function = find_function(time_support, name, {types.data(), count});
+    const Oid function = find_function(of_.function, name, {types.data(), count});
     use(function);
     return make_call(function, result_type, arguments);
   }
@@ -118,7 +118,9 @@ std::optional<TimeRange> read_comparison(const Scope& scope, const OpExpr& compa
   // A join may do better with the comparison itself: by hashing, or by the other side's index.
   const bool is_join = contain_var_clause(as_node(time));
   const bool has_subquery = contain_subplans(as_node(time));
-  if (strategy == BTEqualStrategyNumber && (is_join || has_subquery)) return std::nullopt;
+  if (strategy == BTEqualStrategyNumber && (is_join || has_subquery)) {
+    return TimeRange{*of, {}, {}, true};
+  }
 
   const End end{time, strategy != BTLessStrategyNumber && strategy != BTGreaterStrategyNumber};
   return TimeRange{*of, strategy >= BTEqualStrategyNumber ? end : End{},
@@ -144,6 +146,8 @@ class Conjunction {
     if (lower != nullptr) conditions = lappend(conditions, lower);
     if (upper != nullptr) conditions = lappend(conditions, upper);
     Column& column = find(range.of);
+    // A condition that stays may be tested before its bounds, so they keep nothing from it.
+    if (range.keeps_condition) return true;
     column.has_lower = column.has_lower || lower != nullptr;
     column.has_upper = column.has_upper || upper != nullptr;
     return true;
@@ -154,9 +158,9 @@ class Conjunction {
     ListCell* cell = nullptr;
     foreach (cell, columns_) {
       const auto& column = *static_cast<Column*>(lfirst(cell));
-      if (column.has_lower && column.has_upper) continue;
       BoundMaker make{root, column.of};
-      conditions = lappend(conditions, column.has_lower ? make.upper({}) : make.lower({}));
+      if (!column.has_lower) conditions = lappend(conditions, make.lower({}));
+      if (!column.has_upper) conditions = lappend(conditions, make.upper({}));
       if (!make.is_allowed()) return false;
     }
     return true;

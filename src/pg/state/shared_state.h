@@ -8,7 +8,7 @@
 #include "core/generator.h"
 #include "core/shard_list.h"
 
-#include "pg/lease/state.h"
+#include "pg/state/lease_state.h"
 
 #include "pg/support/server.h"
 

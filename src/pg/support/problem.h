@@ -30,6 +30,12 @@ struct Problem {
   pg_unreachable();
 }
 
+[[noreturn]] inline void fail_not_updated() {
+  fail({ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+        "the extension \"snowflake\" is not the version of its library",
+        "Run ALTER EXTENSION snowflake UPDATE, and connect again."});
+}
+
 // A row of snowflake_check(). The status is "ok", "warning" or "error".
 struct Finding {
   const char* status;

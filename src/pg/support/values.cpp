@@ -4,6 +4,8 @@
 
 #include "core/layout_text.h"
 
+#include "pg/support/problem.h"
+
 namespace snowflake {
 namespace {
 
@@ -23,12 +25,9 @@ TupleDesc row_type(FunctionCallInfo fcinfo) {
 }
 
 HeapTuple form_tuple(TupleDesc type, Columns columns) {
-  std::array<Datum, 8> values{};
-  std::array<bool, 8> nulls{};
-  if (type->natts > static_cast<int>(std::min(columns.size(), values.size()))) {
-    elog(ERROR, "the snowflake library is older than the extension's SQL");
-  }
-  // A newer library may have more columns than the installed SQL declares.
+  std::array<Datum, 16> values{};
+  std::array<bool, 16> nulls{};
+  if (type->natts != static_cast<int>(columns.size())) fail_not_updated();
   for (int i = 0; i < type->natts; ++i) {
     values[i] = std::data(columns)[i].value_or(0);
     nulls[i] = !std::data(columns)[i].has_value();

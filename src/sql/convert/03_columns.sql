@@ -63,7 +63,7 @@ BEGIN ATOMIC
     ), found AS (
         SELECT l.table_id, l.column_name, a.attnum, a.is_narrow
         FROM linked l, LATERAL (
-            SELECT attnum, coalesce(@extschema@.snowflake_type_limit(atttypid, atttypmod)
+            SELECT attnum, coalesce(snowflake_internal.type_limit(atttypid, atttypmod)
                                     < @extschema@.snowflake_first_id('infinity'::timestamptz), false)
             FROM pg_attribute WHERE (attrelid, attname) = (l.table_id, l.column_name)
             OFFSET 0) a(attnum, is_narrow)

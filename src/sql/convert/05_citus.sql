@@ -30,7 +30,7 @@ BEGIN ATOMIC
     WITH changed AS MATERIALIZED (
         SELECT * FROM @extschema@.snowflake_convert_details(columns)
         WHERE (needs_default OR is_widened OR is_replaced) AND NOT is_inherited
-          AND @extschema@.snowflake_is_citus_table(relation::oid))
+          AND snowflake_internal.is_citus_table(relation::oid))
     SELECT label, 'is an identity column, which Citus does not change',
            format('Stop the inserts, and on every node run "SET citus.enable_ddl_propagation = off; '
                   'ALTER TABLE %s ALTER COLUMN %I DROP IDENTITY". Then convert it by name.', relation, name)

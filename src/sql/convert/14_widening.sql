@@ -90,7 +90,7 @@ BEGIN ATOMIC
     UNION ALL
     SELECT DISTINCT 'analyze', 0, relation::text, format('ANALYZE %s', relation), ARRAY[relation]
     -- Citus refuses that after other work on the coordinator's shards.
-    FROM changed WHERE depth = 1 AND NOT @extschema@.snowflake_is_citus_table(relation::oid);
+    FROM changed WHERE depth = 1 AND NOT snowflake_internal.is_citus_table(relation::oid);
 END;
 COMMENT ON FUNCTION @extschema@.snowflake_convert_rewriting_steps(
         @extschema@.snowflake_convert_column[])

@@ -94,7 +94,7 @@ BEGIN ATOMIC
         UNION ALL
         SELECT DISTINCT 12, relation::text, 'is a Citus table, which the conversion cannot analyze',
                'Run ANALYZE on it afterwards.'
-        FROM linked WHERE is_widened AND @extschema@.snowflake_is_citus_table(relation::oid)
+        FROM linked WHERE is_widened AND snowflake_internal.is_citus_table(relation::oid)
         UNION ALL
         SELECT 10, w.* FROM @extschema@.snowflake_convert_position_users(columns) w
         UNION ALL

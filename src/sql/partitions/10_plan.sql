@@ -1,13 +1,17 @@
 -- Which partitions a table lacks, and which are past keeping. Ranges of IDs are numeric, because
 -- one past the last ID may not fit a bigint.
 
-CREATE FUNCTION @extschema@.snowflake_periods(every interval, ahead integer)
+-- The clock's time, unless the generator would refuse it.
+CREATE FUNCTION snowflake_internal.believed_time() RETURNS timestamptz
+    AS 'MODULE_PATHNAME', 'snowflake_believed_time' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
+
+-- The clock's period in UTC, and those after it.
+CREATE FUNCTION snowflake_internal.periods(clock timestamptz, every interval, ahead integer)
     RETURNS TABLE (since timestamptz, until timestamptz, suffix text)
     LANGUAGE plpgsql VOLATILE CALLED ON NULL INPUT PARALLEL SAFE ROWS 5
     SET search_path = pg_catalog, pg_temp SET timezone = 'UTC'
 AS $$
 DECLARE
-    clock CONSTANT timestamptz := clock_timestamp();
     months CONSTANT numeric := extract(year FROM every) * 12 + extract(month FROM every);
     hours numeric;
     start timestamptz;
@@ -43,46 +47,38 @@ BEGIN
     FROM generate_series(0, ahead) n;
 END
 $$;
-COMMENT ON FUNCTION @extschema@.snowflake_periods(interval, integer)
-    IS 'internal: the clock''s period in UTC, and those after it';
 
--- Given no table, pg_get_expr takes no lock.
-CREATE FUNCTION @extschema@.snowflake_partition_ranges(parent regclass)
-    RETURNS TABLE (part regclass, ids numrange, is_leaving boolean)
+-- The bounds of each partition but the default one, as they are now, whatever the transaction's
+-- snapshot has. NULL is no bound. It takes no lock.
+CREATE FUNCTION snowflake_internal.partition_bounds(parent regclass)
+    RETURNS TABLE (part regclass, first bigint, stop bigint, is_leaving boolean)
+    AS 'MODULE_PATHNAME', 'snowflake_partition_bounds' LANGUAGE c VOLATILE STRICT PARALLEL SAFE;
+
+CREATE FUNCTION snowflake_internal.partitioned_ids(parent regclass) RETURNS nummultirange
+    LANGUAGE sql VOLATILE STRICT PARALLEL SAFE
+    RETURN (SELECT coalesce(range_agg(numrange(first, stop)), nummultirange())
+            FROM snowflake_internal.partition_bounds(parent));
+
+-- NULL once the layout has ended. Unlike snowflake_min_id, it does not pass over old keys.
+CREATE FUNCTION snowflake_internal.id_from(since timestamptz) RETURNS bigint
     LANGUAGE sql STABLE STRICT PARALLEL SAFE
-BEGIN ATOMIC
-    SELECT c.oid::regclass,
-           numrange(nullif(btrim(bounds[1], ''''), 'MINVALUE')::numeric,
-                    nullif(btrim(bounds[2], ''''), 'MAXVALUE')::numeric),
-           i.inhdetachpending
-    FROM pg_inherits i JOIN pg_class c ON c.oid = i.inhrelid,
-         regexp_match(pg_get_expr(c.relpartbound, 0), 'FROM [(](.*)[)] TO [(](.*)[)]') bounds
-    WHERE i.inhparent = parent::oid AND bounds IS NOT NULL;
-END;
-COMMENT ON FUNCTION @extschema@.snowflake_partition_ranges(regclass)
-    IS 'internal: the IDs of each partition but the default one';
+    RETURN @extschema@.snowflake_min_id(since, true, @extschema@.snowflake_current_layout());
 
-CREATE FUNCTION @extschema@.snowflake_missing_partitions(parent regclass, every interval,
-        ahead integer, OUT suffixes text[], OUT ranges numrange[])
+-- The parts of the coming periods that no partition takes, but for those that keep would drop.
+CREATE FUNCTION snowflake_internal.missing_partitions(parent regclass, clock timestamptz,
+        every interval, ahead integer, first_kept bigint, OUT suffixes text[], OUT ranges numrange[])
     LANGUAGE sql VOLATILE CALLED ON NULL INPUT PARALLEL SAFE
-BEGIN ATOMIC
-    WITH taken AS MATERIALIZED (
-        SELECT coalesce(range_agg(ids), nummultirange()) AS ids
-        FROM @extschema@.snowflake_partition_ranges(parent)),
-    wanted AS (
-        SELECT suffix, @extschema@.snowflake_min_id(since, true) AS first,
-               @extschema@.snowflake_min_id(until, true) AS stop
-        FROM @extschema@.snowflake_periods(every, ahead))
+    SET search_path = pg_catalog, snowflake_internal, pg_temp
+AS $$
     SELECT array_agg(suffix ORDER BY gap), array_agg(gap ORDER BY gap)
-    FROM wanted, taken, unnest(nummultirange(numrange(first, stop)) - taken.ids) gap
-    WHERE first IS NOT NULL;
-END;
-COMMENT ON FUNCTION @extschema@.snowflake_missing_partitions(regclass, interval, integer)
-    IS 'internal: the parts of the coming periods that no partition takes';
+    FROM partitioned_ids(parent) taken, periods(clock, every, ahead),
+         unnest(nummultirange(numrange(id_from(since), id_from(until))) - taken) gap
+    WHERE id_from(since) IS NOT NULL AND (upper(gap) <= first_kept) IS NOT TRUE
+$$;
 
 -- The server would refuse too, but only after it had locked the application out, and with no word
 -- of what to do.
-CREATE FUNCTION @extschema@.snowflake_require_room(parent regclass, ranges numrange[],
+CREATE FUNCTION snowflake_internal.require_room(parent regclass, ranges numrange[],
         callers_path text)
     RETURNS void LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE
     SET search_path = pg_catalog, pg_temp
@@ -120,32 +116,20 @@ BEGIN
     END LOOP;
 END
 $$;
-COMMENT ON FUNCTION @extschema@.snowflake_require_room(regclass, numrange[], text)
-    IS 'internal: fails if the default partition has rows in these ranges';
 
--- Keys from before a conversion read as times just after the epoch, whatever their age. Nothing
--- records how high they went. So we spare a partition that starts among the keys of a serial, in
--- the layout's first day, or at a number that no time gives.
-CREATE FUNCTION @extschema@.snowflake_old_partitions(parent regclass, keep interval,
+-- The partitions that end before first_kept. Those that can hold old keys are spared. In case these
+-- are not on record, so is one that starts among small keys, in the layout's first day, or at a
+-- number that no time gives.
+CREATE FUNCTION snowflake_internal.old_partitions(parent regclass, first_kept bigint,
         OUT expired regclass[], OUT spared regclass[])
-    LANGUAGE sql VOLATILE CALLED ON NULL INPUT PARALLEL SAFE SET timezone = 'UTC'
-BEGIN ATOMIC
-    WITH aged AS MATERIALIZED (
-        SELECT part, lower(ids)::bigint AS first
-        FROM @extschema@.snowflake_partition_ranges(parent)
-        WHERE NOT is_leaving
-          AND upper(ids) <= @extschema@.snowflake_first_id(clock_timestamp() - keep)),
-    judged AS (
-        SELECT part, first,
-               CASE WHEN first >= 4294967296 AND first >= @extschema@.snowflake_first_id(second_day)
-                    THEN first = @extschema@.snowflake_first_id(
-                                     @extschema@.snowflake_timestamp(first))
-                    ELSE false END AS holds_only_ids
-        FROM aged,
-             (VALUES (@extschema@.snowflake_timestamp(0::bigint) + interval '1 day')) v(second_day))
+    LANGUAGE sql VOLATILE CALLED ON NULL INPUT PARALLEL SAFE
+    SET search_path = pg_catalog, snowflake_internal, pg_temp
+AS $$
     SELECT array_agg(part ORDER BY first) FILTER (WHERE holds_only_ids),
            array_agg(part ORDER BY first NULLS FIRST) FILTER (WHERE NOT holds_only_ids)
-    FROM judged;
-END;
-COMMENT ON FUNCTION @extschema@.snowflake_old_partitions(regclass, interval)
-    IS 'internal: the partitions that are wholly older than keep';
+    FROM greatest(old_keys(), largest_small_key(), first_id(time_of(0) + '24 hours') - 1) doubtful,
+         partition_bounds(parent),
+         LATERAL (SELECT CASE WHEN first > doubtful AND stop <= first_kept
+                              THEN first = first_id(time_of(first)) ELSE false END) j(holds_only_ids)
+    WHERE NOT is_leaving AND stop <= first_kept
+$$;

@@ -2,11 +2,13 @@
 
 -- SHARE UPDATE EXCLUSIVE holds up no reader or writer, even while we wait for it. It makes two
 -- runs take turns, and keeps the list of partitions as we read it.
-CREATE FUNCTION @extschema@.snowflake_begin_maintenance(parent regclass, keep interval,
+CREATE FUNCTION snowflake_internal.begin_maintenance(parent regclass, keep interval,
         dry_run boolean)
     RETURNS void LANGUAGE plpgsql VOLATILE CALLED ON NULL INPUT PARALLEL UNSAFE
-    SET search_path = pg_catalog, pg_temp
+    SET search_path = pg_catalog, snowflake_internal, pg_temp
 AS $$
+DECLARE
+    source record;
 BEGIN
     IF parent IS NULL OR dry_run IS NULL THEN
         RAISE null_value_not_allowed USING MESSAGE = 'table_name and dry_run cannot be NULL',
@@ -27,40 +29,75 @@ BEGIN
     IF NOT dry_run THEN
         EXECUTE format('LOCK TABLE ONLY %s IN SHARE UPDATE EXCLUSIVE MODE', parent);
     END IF;
+
+    SELECT expression, substring(expression FROM '''(time=[^'']*)''') AS layout,
+           attidentity <> '' OR expression ^@ 'nextval(' AS is_sequence
+    INTO source
+    FROM pg_partitioned_table JOIN pg_attribute ON (attrelid, attnum) = (partrelid, partattrs[0])
+         JOIN pg_type t ON t.oid = atttypid
+         LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum),
+         pg_get_expr(coalesce(adbin, t.typdefaultbin), 0) expression
+    WHERE partrelid = parent;
+    IF source.layout <> current_layout() THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('the key of %s is not in this database''s layout', parent),
+            DETAIL = format('Its default names "%s", and the database has "%s".', source.layout,
+                            current_layout()),
+            HINT = 'Call snowflake_set_layout() with the layout that the keys were made in.';
+    END IF;
+    IF source.is_sequence AND keep IS NOT NULL THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('the key of %s comes from a sequence, and tells no age', parent),
+            HINT = 'Convert it with snowflake_convert(), or give no keep.';
+    END IF;
 END
 $$;
-COMMENT ON FUNCTION @extschema@.snowflake_begin_maintenance(regclass, interval, boolean)
-    IS 'internal: checks the arguments of snowflake_maintain_partitions, and locks the table';
+
+-- Returns the statements that it ran. A partition that something depends on stays.
+CREATE FUNCTION snowflake_internal.drop_partitions(parent regclass, expired regclass[])
+    RETURNS text[] LANGUAGE plpgsql VOLATILE CALLED ON NULL INPUT PARALLEL UNSAFE
+    SET search_path = pg_catalog, snowflake_internal, pg_temp
+AS $$
+DECLARE
+    done text[] := '{}';
+    part regclass;
+    statements text[];
+    cause text;
+BEGIN
+    FOREACH part IN ARRAY coalesce(expired, '{}') LOOP
+        statements := partition_removal(parent, part);
+        BEGIN
+            EXECUTE array_to_string(statements, '; ');
+            done := done || statements;
+        EXCEPTION WHEN dependent_objects_still_exist OR foreign_key_violation THEN
+            GET STACKED DIAGNOSTICS cause = PG_EXCEPTION_DETAIL;
+            RAISE WARNING USING ERRCODE = SQLSTATE,
+                MESSAGE = format('not dropping %s, which is still in use', part), DETAIL = cause,
+                HINT = 'Remove what depends on it. The next run then drops it.';
+        END;
+    END LOOP;
+    RETURN done;
+END
+$$;
 
 -- While we wait for a strong lock, the application waits behind us. So we wait only briefly, let
 -- go of all, and try again.
-CREATE FUNCTION @extschema@.snowflake_change_partitions(parent regclass, removals text[],
-        additions text[], expired regclass[], spared regclass[], dry_run boolean, callers_path text)
-    RETURNS SETOF text LANGUAGE plpgsql VOLATILE CALLED ON NULL INPUT PARALLEL UNSAFE ROWS 10
-    SET search_path = pg_catalog, pg_temp
+CREATE FUNCTION snowflake_internal.change_partitions(parent regclass, expired regclass[],
+        additions text[], callers_path text)
+    RETURNS text[] LANGUAGE plpgsql VOLATILE CALLED ON NULL INPUT PARALLEL UNSAFE
+    SET search_path = pg_catalog, snowflake_internal, pg_temp
 AS $$
 DECLARE
     attempts CONSTANT integer := 20;
     callers_timeout CONSTANT text := current_setting('lock_timeout');
     hint CONSTANT text := 'Another transaction holds a lock on it, or on a table that it shares a '
                           'foreign key with. Try again when that has ended.';
-    -- Removals go first: they lock the parent before its partitions, as a query does.
-    statements text[] := removals || additions;
+    own_path CONSTANT text := current_setting('search_path');
+    removals text[];
     statement text;
     other regclass;
     failures integer := 0;
 BEGIN
-    IF spared IS NOT NULL THEN
-        RAISE NOTICE USING
-            MESSAGE = format('not dropping %s, which can hold keys from before a conversion',
-                             array_to_string(spared, ', ')),
-            HINT = 'Such keys tell nothing of their age. If there are none, use DROP TABLE.';
-    END IF;
-    IF dry_run OR statements = '{}' THEN
-        RETURN QUERY SELECT unnest(statements);
-        RETURN;
-    END IF;
-
     -- Autovacuum gives way only to a lock that has waited for deadlock_timeout, as this one may.
     FOR other IN
         SELECT oid FROM pg_class
@@ -78,52 +115,75 @@ BEGIN
     LOOP
         BEGIN
             PERFORM set_config('lock_timeout', '50ms', true);
+            -- Removals go first: they lock the parent before its partitions, as a query does.
+            removals := drop_partitions(parent, expired);
             -- The functions in the table's indexes may need it. Our statements name everything.
             PERFORM set_config('search_path', callers_path, true);
-            FOREACH statement IN ARRAY statements LOOP
+            FOREACH statement IN ARRAY additions LOOP
                 EXECUTE statement;
             END LOOP;
-            PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
+            PERFORM pg_catalog.set_config('search_path', own_path, true);
             PERFORM set_config('lock_timeout', callers_timeout, true);
-            EXIT;
+            RETURN removals || additions;
         EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
             failures := failures + 1;
         END;
         IF failures = attempts THEN
-            IF removals = '{}' OR additions = '{}' OR statements = additions THEN
+            IF expired IS NULL OR additions = '{}' THEN
                 RAISE lock_not_available USING HINT = hint,
                     MESSAGE = format('could not get the locks to change partitions of %s', parent);
             END IF;
             -- A long query must not cost the table the partitions that inserts will need.
             RAISE WARNING lock_not_available USING HINT = hint,
                 MESSAGE = format('could not get the locks to drop old partitions of %s', parent);
-            statements := additions;
+            expired := NULL;
             failures := 0;
         END IF;
         PERFORM pg_sleep(0.2);
     END LOOP;
-    RETURN QUERY SELECT unnest(statements);
 END
 $$;
-COMMENT ON FUNCTION @extschema@.snowflake_change_partitions(regclass, text[], text[], regclass[],
-        regclass[], boolean, text)
-    IS 'internal: runs the statements of snowflake_maintain_partitions';
+
+CREATE FUNCTION snowflake_internal.maintain_partitions(parent regclass, every interval,
+        ahead integer, keep interval, dry_run boolean, callers_path text)
+    RETURNS text[] LANGUAGE plpgsql VOLATILE CALLED ON NULL INPUT PARALLEL UNSAFE
+    SET search_path = pg_catalog, snowflake_internal, pg_temp
+AS $$
+DECLARE
+    clock timestamptz;
+    first_kept bigint;
+    missing record;
+    aged record;
+    additions text[];
+BEGIN
+    PERFORM begin_maintenance(parent, keep, dry_run);
+    clock := believed_time();
+    first_kept := first_id((clock AT TIME ZONE 'UTC' - keep) AT TIME ZONE 'UTC');
+    missing := missing_partitions(parent, clock, every, ahead, first_kept);
+    PERFORM require_room(parent, missing.ranges, callers_path);
+    additions := ARRAY(SELECT partition_additions(parent, missing.suffixes, missing.ranges));
+    aged := old_partitions(parent, first_kept);
+    IF aged.spared IS NOT NULL THEN
+        RAISE NOTICE USING
+            MESSAGE = format('not dropping %s, which can hold keys from before a conversion',
+                             array_to_string(aged.spared, ', ')),
+            HINT = 'Such keys tell nothing of their age. If there are none, use DROP TABLE.';
+    END IF;
+    IF dry_run OR (aged.expired IS NULL AND additions = '{}') THEN
+        RETURN ARRAY(SELECT unnest(partition_removal(parent, part)) FROM unnest(aged.expired) part)
+               || additions;
+    END IF;
+    RETURN change_partitions(parent, aged.expired, additions, callers_path);
+END
+$$;
 
 CREATE FUNCTION @extschema@.snowflake_maintain_partitions(table_name regclass, every interval,
         ahead integer DEFAULT 4, keep interval DEFAULT NULL, dry_run boolean DEFAULT false)
     RETURNS TABLE (statement text)
     LANGUAGE sql VOLATILE CALLED ON NULL INPUT PARALLEL UNSAFE ROWS 10
 BEGIN ATOMIC
-    SELECT @extschema@.snowflake_begin_maintenance(table_name, keep, dry_run);
-    SELECT @extschema@.snowflake_change_partitions(
-               table_name,
-               ARRAY(SELECT @extschema@.snowflake_partition_removals(table_name, expired)),
-               ARRAY(SELECT @extschema@.snowflake_partition_additions(table_name, suffixes,
-                                                                      ranges)),
-               expired, spared, dry_run, current_setting('search_path'))
-    FROM @extschema@.snowflake_missing_partitions(table_name, every, ahead),
-         @extschema@.snowflake_require_room(table_name, ranges, current_setting('search_path')),
-         @extschema@.snowflake_old_partitions(table_name, keep);
+    SELECT * FROM unnest(snowflake_internal.maintain_partitions(
+        table_name, every, ahead, keep, dry_run, current_setting('search_path')));
 END;
 COMMENT ON FUNCTION @extschema@.snowflake_maintain_partitions(regclass, interval, integer, interval,
         boolean)

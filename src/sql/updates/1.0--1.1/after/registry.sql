@@ -1,14 +1,3 @@
-CREATE TRIGGER import INSTEAD OF INSERT ON @extschema@.snowflake_lease_holders
-    FOR EACH ROW EXECUTE FUNCTION @extschema@.snowflake_registry_import();
-CREATE TRIGGER import INSTEAD OF INSERT ON @extschema@.snowflake_lease_shards
-    FOR EACH ROW EXECUTE FUNCTION @extschema@.snowflake_registry_import();
-
-REVOKE ALL ON FUNCTION @extschema@.snowflake_revoke_lease(bigint, boolean),
-    @extschema@.snowflake_registry_import() FROM PUBLIC;
-GRANT SELECT ON @extschema@.snowflake_lease_holders, @extschema@.snowflake_lease_shards TO PUBLIC;
-GRANT INSERT ON @extschema@.snowflake_lease_holders, @extschema@.snowflake_lease_shards
-    TO pg_database_owner;
-
 -- The first row makes the new tables, so only a registry gets them.
 INSERT INTO @extschema@.snowflake_lease_holders TABLE @extschema@.snowflake_lease_holders_1_0;
 INSERT INTO @extschema@.snowflake_lease_shards TABLE @extschema@.snowflake_lease_shards_1_0;
@@ -24,7 +13,4 @@ ALTER EXTENSION snowflake DROP TABLE @extschema@.snowflake_lease_holders_1_0;
 ALTER EXTENSION snowflake DROP TABLE @extschema@.snowflake_lease_shards_1_0;
 DROP TABLE @extschema@.snowflake_lease_holders_1_0, @extschema@.snowflake_lease_shards_1_0,
     @extschema@.snowflake_lease_fence;
-DROP FUNCTION @extschema@.snowflake_registry_keep_fence(text, bigint),
-    @extschema@.snowflake_lease_terms(bigint, bigint),
-    @extschema@.snowflake_lease_raise_fence(bigint),
-    @extschema@.snowflake_lease_reassign(uuid, int4multirange, boolean, bigint);
+DROP FUNCTION @extschema@.snowflake_registry_keep_fence(text, bigint);

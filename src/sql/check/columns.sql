@@ -1,18 +1,10 @@
--- snowflake_check(). It is scraped every few seconds, so its cost must be linear in the schema.
+-- The columns that take IDs, and what is wrong with them.
 
-CREATE FUNCTION @extschema@.snowflake_check_server()
-    RETURNS TABLE (name text, status text, detail text)
-    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE ROWS 4;
-COMMENT ON FUNCTION @extschema@.snowflake_check_server() IS 'internal: part of snowflake_check';
-
-CREATE FUNCTION @extschema@.snowflake_check_shard(shard bigint) RETURNS boolean
-    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
-COMMENT ON FUNCTION @extschema@.snowflake_check_shard(bigint)
-    IS 'internal: whether this connection may use the shard';
-
-CREATE FUNCTION @extschema@.snowflake_type_limit(type_id oid, type_modifier integer) RETURNS numeric
+-- The largest ID that a narrow type holds exactly, or else NULL.
+CREATE FUNCTION snowflake_internal.type_limit(type_id oid, type_modifier integer) RETURNS numeric
     LANGUAGE sql STABLE STRICT PARALLEL SAFE
-BEGIN ATOMIC
+    SET search_path = pg_catalog, snowflake_internal, pg_temp
+AS $$
     WITH RECURSIVE base(id, modifier) AS (
         VALUES (type_id, type_modifier)
         UNION ALL
@@ -25,33 +17,32 @@ BEGIN ATOMIC
         WHEN modifier < 0 THEN NULL
         WHEN id = 'numeric'::regtype THEN 10.0 ^ (((modifier - 4) >> 16) - ((modifier - 4) & 1023)) - 1
         WHEN id IN ('varchar'::regtype, 'bpchar'::regtype) THEN 10.0 ^ least(modifier - 4, 19) - 1
-    END) FROM base;
-END;
-COMMENT ON FUNCTION @extschema@.snowflake_type_limit(oid, integer)
-    IS 'internal: the largest ID that a narrow type holds exactly, or else null';
+    END) FROM base
+$$;
 
 -- The column defaults and domains that call the generator, and pass the ID to no other function.
-CREATE FUNCTION @extschema@.snowflake_check_defaults() RETURNS TABLE (catalog oid, object oid)
+CREATE FUNCTION snowflake_internal.id_defaults() RETURNS TABLE (catalog oid, object oid)
     LANGUAGE sql STABLE PARALLEL SAFE
-BEGIN ATOMIC
+    SET search_path = pg_catalog, snowflake_internal, pg_temp
+AS $$
     SELECT d.classid, d.objid
     FROM pg_depend d
     WHERE d.refclassid = 'pg_proc'::regclass
       AND d.classid IN ('pg_attrdef'::regclass, 'pg_type'::regclass)
     GROUP BY 1, 2
-    HAVING bool_and(d.refobjid = ANY (@extschema@.snowflake_generators()));
-END;
-COMMENT ON FUNCTION @extschema@.snowflake_check_defaults() IS 'internal: part of snowflake_check';
+    HAVING bool_and(d.refobjid = ANY ((SELECT generators())::oid[]))
+$$;
 
 -- Those of them, on a table's column or a domain, that have arguments, and which are constants.
-CREATE FUNCTION @extschema@.snowflake_check_constants()
+CREATE FUNCTION snowflake_internal.check_constants()
     RETURNS TABLE (table_id oid, label text, shard bigint, layout text)
-    LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp
-BEGIN ATOMIC
+    LANGUAGE sql STABLE PARALLEL SAFE
+    SET search_path = pg_catalog, snowflake_internal, pg_temp
+AS $$
     SELECT table_id, label,
            substring(call FROM '^(?:shard => )?[('']*(-?\d{1,18})(?:[)'']|::\w+)*(?:,|\)$)')::bigint,
            substring(call FROM '''(time=[^'']*)''')
-    FROM @extschema@.snowflake_check_defaults(), LATERAL (
+    FROM id_defaults(), LATERAL (
         SELECT adrelid, adbin, format('%s.%I', adrelid::regclass,
             (SELECT attname FROM pg_attribute WHERE (attrelid, attnum) = (adrelid, adnum)))
         FROM pg_attrdef WHERE catalog = 'pg_attrdef'::regclass AND oid = object
@@ -65,19 +56,19 @@ BEGIN ATOMIC
                                         FROM '\.snowflake_(?:nextval|id)\((.+\))$'),
                               '^(layout => .*), (shard => .*)\)$', '\2, \1)')
         WHERE starts_with(tree::text, '{FUNCEXPR') OFFSET 0) arguments(call)
-    WHERE call IS NOT NULL;
-END;
-COMMENT ON FUNCTION @extschema@.snowflake_check_constants() IS 'internal: part of snowflake_check';
+    WHERE call IS NOT NULL
+$$;
 
 -- The columns that take IDs: from a default, through foreign keys to any depth, and through
 -- inheritance both ways. Each is visited once. OFFSET 0 and the settings keep every step an index
 -- look-up, whatever the catalog's statistics say.
-CREATE FUNCTION @extschema@.snowflake_check_columns()
+CREATE FUNCTION snowflake_internal.id_columns(follows_references boolean DEFAULT true)
     RETURNS TABLE (table_id oid, column_name name, type_id oid, type_modifier integer)
     LANGUAGE sql STABLE PARALLEL SAFE SET enable_seqscan = off SET jit = off
-BEGIN ATOMIC
+    SET search_path = pg_catalog, snowflake_internal, pg_temp
+AS $$
     WITH RECURSIVE defaults AS (
-        SELECT catalog, object FROM @extschema@.snowflake_check_defaults()
+        SELECT catalog, object FROM id_defaults()
     ), keys(table_id, number) AS (
         SELECT key.adrelid, key.adnum
         FROM defaults, LATERAL (
@@ -109,6 +100,7 @@ BEGIN ATOMIC
                 WHERE (attrelid, attnum) = (conrelid, referencing) OFFSET 0) a
             WHERE (d.refclassid, d.refobjid, d.refobjsubid)
                   = ('pg_class'::regclass::oid, table_id, number::integer)
+              AND follows_references
               AND d.classid::bigint = 'pg_constraint'::regclass::bigint -- not by its index
             UNION ALL
             SELECT a.attrelid, a.attnum, a.attname, a.atttypid, a.atttypmod
@@ -119,54 +111,32 @@ BEGIN ATOMIC
                 SELECT attrelid, attnum, attname, atttypid, atttypmod FROM pg_attribute
                 WHERE (attrelid, attname) = (kin.id, column_name) OFFSET 0) a
             OFFSET 0) next)
-    SELECT table_id, column_name, type_id, type_modifier FROM linked;
-END;
-COMMENT ON FUNCTION @extschema@.snowflake_check_columns() IS 'internal: part of snowflake_check';
+    SELECT table_id, column_name, type_id, type_modifier FROM linked
+$$;
 
-CREATE FUNCTION @extschema@.snowflake_check() RETURNS TABLE (name text, status text, detail text)
-    LANGUAGE sql VOLATILE PARALLEL UNSAFE ROWS 6 SET search_path = pg_catalog, pg_temp SET jit = off
-BEGIN ATOMIC
-    WITH server AS (
-        SELECT name, status, detail FROM @extschema@.snowflake_check_server()
-    ), known AS (
-        -- Asking for a layout that is lost would fail the whole check.
-        SELECT @extschema@.snowflake_current_layout() AS layout
-        FROM server WHERE name = 'layout' AND status <> 'error'
-    ), constants AS (
-        SELECT shard, layout, array_agg(label) AS labels
-        FROM @extschema@.snowflake_check_constants() GROUP BY 1, 2
+CREATE FUNCTION snowflake_internal.columns_findings()
+    RETURNS TABLE (name text, status text, detail text)
+    LANGUAGE sql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, snowflake_internal, pg_temp
+AS $$
+    WITH constants AS (
+        SELECT shard, layout, array_agg(label) AS labels FROM check_constants() GROUP BY 1, 2
     ), faults(fault, label) AS (
         SELECT 'too narrow for an ID', label
         FROM (SELECT type_id, type_modifier, array_agg(table_id) AS tables,
                      array_agg(column_name) AS columns
-              FROM @extschema@.snowflake_check_columns() GROUP BY 1, 2 OFFSET 0) by_type,
+              FROM id_columns() GROUP BY 1, 2 OFFSET 0) by_type,
              unnest(tables, columns) narrow(table_id, column_name),
              format('%s.%I (%s)', table_id::regclass, column_name,
                     format_type(type_id, type_modifier)) label
-        WHERE @extschema@.snowflake_type_limit(type_id, type_modifier)
-              < (SELECT @extschema@.snowflake_first_id('infinity'::timestamptz, layout) FROM known)
+        WHERE type_limit(type_id, type_modifier) < first_id('infinity')
         UNION ALL
         SELECT format('a default names shard %s, which is not this server''s', shard), unnest(labels)
-        FROM constants WHERE NOT @extschema@.snowflake_check_shard(shard)
+        FROM constants WHERE NOT check_shard(shard)
         UNION ALL
         SELECT 'a default names another layout than the database''s', unnest(labels)
-        FROM constants WHERE layout <> (SELECT layout::text FROM known))
-    SELECT name, status, detail FROM server
-    UNION ALL
+        FROM constants WHERE layout <> current_layout())
     SELECT 'columns', CASE count(*) WHEN 0 THEN 'ok' ELSE 'error' END,
            coalesce(string_agg(format('%s: %s', fault, labels), '; ' ORDER BY fault),
                     'no column that takes IDs is too narrow')
     FROM (SELECT fault, string_agg(label, ', ' ORDER BY label) AS labels FROM faults GROUP BY 1) f
-    UNION ALL
-    SELECT 'routing', CASE count(*) WHEN 0 THEN 'ok' ELSE 'error' END,
-           coalesce('snowflake_shard_ops needs shard=13 sequence=10 lowest=sequence, and so does '
-                    'not route by shard in: '
-                    || string_agg(partrelid::regclass::text, ', ' ORDER BY partrelid),
-                    'no table uses snowflake_shard_ops with a layout that it does not fit')
-    FROM pg_partitioned_table
-    WHERE EXISTS (SELECT FROM pg_opclass c
-                  WHERE c.oid = ANY (partclass) AND c.opcname = 'snowflake_shard_ops')
-      AND (SELECT layout::text FROM known) NOT LIKE '% shard=13 sequence=10 %=sequence';
-END;
-COMMENT ON FUNCTION @extschema@.snowflake_check()
-    IS 'whether this server and database are fit to make IDs';
+$$;
