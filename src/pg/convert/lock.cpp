@@ -16,33 +16,8 @@ extern "C" {
 namespace snowflake {
 namespace {
 
-using Transactions = std::span<const VirtualTransactionId>;
-
-constexpr int64_t kQuietMs = 1000;  // before a wait is worth a notice
 constexpr int64_t kShortestQueueMs = 3;
-constexpr int64_t kLongestOnlineQueueMs = 100;
-
-Transactions find_holders(Oid relation, LOCKMODE conflicting_with) {
-  LOCKTAG tag;
-  SET_LOCKTAG_RELATION(tag, MyDatabaseId, relation);
-  int count = 0;
-  const VirtualTransactionId* holders = GetLockConflicts(&tag, conflicting_with, &count);
-  return {holders, static_cast<size_t>(count)};
-}
-
-bool is_autovacuum(VirtualTransactionId transaction) {
-  const PGPROC* process = find_process(transaction);
-  return process != nullptr && (process->statusFlags & PROC_IS_AUTOVACUUM) != 0;
-}
-
-void announce(VirtualTransactionId transaction, Oid relation) {
-  const PGPROC* process = find_process(transaction);
-  const char* who =
-      process == nullptr
-          ? "a prepared transaction"
-          : psprintf("%sprocess %d", is_autovacuum(transaction) ? "autovacuum " : "", process->pid);
-  ereport(NOTICE, errmsg("snowflake: waiting for %s, to go on with %s", who, name_of(relation)));
-}
+constexpr int64_t kLongestBriefQueueMs = 100;
 
 bool ends_soon(VirtualTransactionId transaction, TimestampTz start) {
   const int64_t limit_ms = LockTimeout > 0 ? std::min<int64_t>(LockTimeout, kQuietMs) : kQuietMs;
@@ -71,6 +46,7 @@ void outlast_holders(Oid relation, LOCKMODE mode) {
 }
 
 void lock_within(Oid relation, LOCKMODE mode, int64_t timeout_ms) {
+  if (ConditionalLockRelationOid(relation, mode)) return;
   const int settings_level = NewGUCNestLevel();
   set_for_now("lock_timeout", show_number(std::clamp<int64_t>(timeout_ms, 1, PG_INT32_MAX)));
   LockRelationOid(relation, mode);
@@ -78,65 +54,56 @@ void lock_within(Oid relation, LOCKMODE mode, int64_t timeout_ms) {
   AtEOXact_GUC(true, settings_level);
 }
 
-// Returns the relation that it did not get, or null. `queued_at` is when the application was first
-// made to wait.
-Oid* try_round(std::span<Oid> relations, int64_t queue_ms, TimestampTz& queued_at) {
+// All the locks or none. The one that it misses goes first, since the application seems to take
+// that one first.
+bool try_each(std::span<Oid> relations, auto lock) {
   Oid* volatile wanted = nullptr;
   ErrorData* error = try_out(true, [&] {
     for (Oid& relation : relations) {
       wanted = &relation;
-      if (ConditionalLockRelationOid(relation, ShareUpdateExclusiveLock)) continue;
-      for (const auto holder : find_holders(relation, ShareUpdateExclusiveLock)) {
-        announce(holder, relation);
-      }
-      lock_within(relation, ShareUpdateExclusiveLock, int64_t{3} * DeadlockTimeout);
-    }
-    if (queue_ms == 0) return;
-    queued_at = GetCurrentTimestamp();
-    for (Oid& relation : relations) {
-      wanted = &relation;
-      lock_within(relation, AccessExclusiveLock, queue_ms - ms_since(queued_at));
+      lock(relation);
     }
   });
-  if (error == nullptr) return nullptr;
+  if (error == nullptr) return true;
   if (error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE) ReThrowError(error);
-  return wanted;
+  std::rotate(relations.data(), wanted, wanted + 1);
+  return false;
 }
 
-// Where transactions lock in both orders, most rounds fail however long they queue. So most are
-// short, and each doubling of the time is half as frequent.
-void lock_all(std::span<Oid> relations, int64_t longest_queue_ms) {
-  const TimestampTz start = GetCurrentTimestamp();
-  TimestampTz last_notice = start;
+bool try_without_queue(std::span<Oid> relations) {
+  return try_each(relations, [](Oid relation) {
+    if (ConditionalLockRelationOid(relation, ShareUpdateExclusiveLock)) return;
+    for (const auto holder : find_holders(relation, ShareUpdateExclusiveLock)) {
+      announce(holder, relation);
+    }
+    lock_within(relation, ShareUpdateExclusiveLock, int64_t{3} * DeadlockTimeout);
+  });
+}
+
+void lock_all(std::span<Oid> relations, LOCKMODE mode, int64_t longest_queue_ms) {
+  Attempts attempts;
   MemoryContext scratch = AllocSetContextCreate(CurrentMemoryContext, "round", 0, 8192, 8192);
   MemoryContext caller = MemoryContextSwitchTo(scratch);
-  for (int64_t round = 1;; ++round) {
+  for (;;) {
     for (const Oid relation : relations) {
-      outlast_holders(relation,
-                      longest_queue_ms > 0 ? AccessExclusiveLock : ShareUpdateExclusiveLock);
+      outlast_holders(relation, mode);
       MemoryContextReset(scratch);
     }
-    TimestampTz queued_at = 0;
-    const int64_t queue_ms = std::min(kShortestQueueMs * (round & -round), longest_queue_ms);
-    Oid* missed = try_round(relations, queue_ms, queued_at);
-    if (missed == nullptr) break;
-    if (LockTimeout > 0 && ms_since(start) >= LockTimeout) {
-      fail({ERRCODE_LOCK_NOT_AVAILABLE,
-            psprintf("could not lock %s within lock_timeout", name_of(*missed)),
-            "Try again, or raise lock_timeout."});
-    }
-    if (ms_since(last_notice) >= 10 * kQuietMs) {
-      ereport(NOTICE,
-              errmsg("snowflake: waiting for a gap in the traffic on %s", name_of(*missed)));
-      last_notice = GetCurrentTimestamp();
-    }
-    // The application seems to take that one first, so the next round does too.
-    std::rotate(relations.data(), missed, missed + 1);
-    pause_for(queued_at == 0 ? kQuietMs : 4 * std::max(ms_since(queued_at), kShortestQueueMs));
+    TimestampTz queued_at = GetCurrentTimestamp();
+    ErrorData* error = try_out(true, [&] {
+      const bool is_near = mode < ShareUpdateExclusiveLock || try_without_queue(relations);
+      queued_at = GetCurrentTimestamp();
+      if (!is_near || !try_locks(relations, mode, attempts.queue_ms(longest_queue_ms))) let_go();
+    });
+    if (error == nullptr) break;
+    if (error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE) ReThrowError(error);
+    attempts.rest(relations.front(), queued_at);
   }
   MemoryContextSwitchTo(caller);
   MemoryContextDelete(scratch);
 }
+
+int64_t safe_queue_ms() { return std::max(DeadlockTimeout / 2, 1); }
 
 // With their partitions and heirs. Whoever may reference a table can lock it by dropping the key.
 std::span<Oid> relations_arg(FunctionCallInfo fcinfo, int n) {
@@ -150,16 +117,82 @@ std::span<Oid> relations_arg(FunctionCallInfo fcinfo, int n) {
     }
     all = list_concat(all, find_all_inheritors(relation, NoLock, nullptr));
   }
-  list_sort(all, list_oid_cmp);
-  list_deduplicate_oid(all);
-  const std::span relations(static_cast<Oid*>(palloc(sizeof(Oid) * list_length(all))),
-                            list_length(all));
-  ListCell* cell = nullptr;
-  foreach (cell, all) relations[foreach_current_index(cell)] = lfirst_oid(cell);
-  return relations;
+  return sorted_set(all);
 }
 
 }  // namespace
+
+std::span<Oid> sorted_set(List* relations) {
+  list_sort(relations, list_oid_cmp);
+  list_deduplicate_oid(relations);
+  const std::span set(static_cast<Oid*>(palloc(sizeof(Oid) * list_length(relations))),
+                      list_length(relations));
+  ListCell* cell = nullptr;
+  foreach (cell, relations) set[foreach_current_index(cell)] = lfirst_oid(cell);
+  return set;
+}
+
+Transactions find_holders(Oid relation, LOCKMODE conflicting_with) {
+  LOCKTAG tag;
+  SET_LOCKTAG_RELATION(tag, MyDatabaseId, relation);
+  int count = 0;
+  VirtualTransactionId* holders = GetLockConflicts(&tag, conflicting_with, &count);
+  return {holders, static_cast<size_t>(count)};
+}
+
+bool is_autovacuum(VirtualTransactionId transaction) {
+  const PGPROC* process = find_process(transaction);
+  return process != nullptr && (process->statusFlags & PROC_IS_AUTOVACUUM) != 0;
+}
+
+void announce(VirtualTransactionId transaction, Oid relation) {
+  const PGPROC* process = find_process(transaction);
+  const char* who =
+      process == nullptr
+          ? "a prepared transaction"
+          : psprintf("%sprocess %d", is_autovacuum(transaction) ? "autovacuum " : "", process->pid);
+  ereport(NOTICE, errmsg("snowflake: waiting for %s, to go on with %s", who, name_of(relation)));
+}
+
+int64_t brief_queue_ms() { return std::min(safe_queue_ms(), kLongestBriefQueueMs); }
+
+bool try_locks(std::span<Oid> relations, LOCKMODE mode, int64_t queue_ms) {
+  const TimestampTz start = GetCurrentTimestamp();
+  return try_each(relations,
+                  [&](Oid relation) { lock_within(relation, mode, queue_ms - ms_since(start)); });
+}
+
+void lock_briefly(std::span<Oid> relations, LOCKMODE mode) {
+  lock_all(relations, mode, brief_queue_ms());
+}
+
+void let_go() {
+  fail({ERRCODE_LOCK_NOT_AVAILABLE, "could not get the locks in time", "Try again."});
+}
+
+void require_patience(Oid relation, TimestampTz since) {
+  if (LockTimeout > 0 && ms_since(since) >= LockTimeout) {
+    fail({ERRCODE_LOCK_NOT_AVAILABLE,
+          psprintf("could not lock %s within lock_timeout", name_of(relation)),
+          "Try again, or raise lock_timeout."});
+  }
+}
+
+// Where transactions lock in both orders, most rounds fail however long they queue. So most are
+// short, and each doubling of the time is half as frequent.
+int64_t Attempts::queue_ms(int64_t longest_ms) const {
+  return std::min(kShortestQueueMs * (round & -round), longest_ms);
+}
+
+void Attempts::rest(Oid missed, TimestampTz queued_at) {
+  require_patience(missed, start);
+  if (ms_since(last_notice) >= 10 * kQuietMs) {
+    ereport(NOTICE, errmsg("snowflake: waiting for a gap in the traffic on %s", name_of(missed)));
+    last_notice = GetCurrentTimestamp();
+  }
+  ++round;
+  pause_for(4 * std::max(ms_since(queued_at), kShortestQueueMs));
+}
 
 void announce_row_lockers(Oid table) {
   announce_lasting(find_holders(table, ExclusiveLock), table);
@@ -167,7 +200,7 @@ void announce_row_lockers(Oid table) {
 
 void announce_snapshots(Oid table) {
   int count = 0;
-  const VirtualTransactionId* readers = GetCurrentVirtualXIDs(
+  VirtualTransactionId* readers = GetCurrentVirtualXIDs(
       InvalidTransactionId, true, false, PROC_IS_AUTOVACUUM | PROC_IN_VACUUM, &count);
   announce_lasting({readers, static_cast<size_t>(count)}, table);
 }
@@ -178,9 +211,9 @@ SQL_FUNCTION(snowflake_convert_lock) {
   const bool is_online = PG_GETARG_BOOL(2);
   PreventCommandDuringRecovery("a conversion");
   if (is_online) require_own_transaction();
-  const int64_t safe_ms = std::max(DeadlockTimeout / 2, 1);
-  const int64_t queue_ms = is_online ? std::min(safe_ms, kLongestOnlineQueueMs) : safe_ms;
-  lock_all(relations_arg(fcinfo, 0), is_exclusive ? queue_ms : 0);
+  const int64_t queue_ms = is_online ? brief_queue_ms() : safe_queue_ms();
+  lock_all(relations_arg(fcinfo, 0), is_exclusive ? AccessExclusiveLock : ShareUpdateExclusiveLock,
+           queue_ms);
   // For any lock that the statements need besides, since the application is now waiting.
   if (is_online && is_exclusive) {
     (void)set_config_option("lock_timeout", show_number(queue_ms), PGC_USERSET, PGC_S_SESSION,
