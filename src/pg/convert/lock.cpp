@@ -16,13 +16,13 @@ extern "C" {
 namespace snowflake {
 namespace {
 
+constexpr int64_t kQuietMs = 1000;
 constexpr int64_t kShortestQueueMs = 3;
 constexpr int64_t kLongestBriefQueueMs = 100;
 
 bool ends_soon(VirtualTransactionId transaction, TimestampTz start) {
-  const int64_t limit_ms = LockTimeout > 0 ? std::min<int64_t>(LockTimeout, kQuietMs) : kQuietMs;
   while (!VirtualXactLock(transaction, false)) {
-    if (ms_since(start) >= limit_ms) return false;
+    if (ms_since(start) >= quiet_ms()) return false;
     pause_for(1 + ms_since(start) / 10);
   }
   return true;
@@ -154,6 +154,8 @@ void announce(VirtualTransactionId transaction, Oid relation) {
   ereport(NOTICE, errmsg("snowflake: waiting for %s, to go on with %s", who, name_of(relation)));
 }
 
+int64_t quiet_ms() { return LockTimeout > 0 ? std::min<int64_t>(LockTimeout, kQuietMs) : kQuietMs; }
+
 int64_t brief_queue_ms() { return std::min(safe_queue_ms(), kLongestBriefQueueMs); }
 
 bool try_locks(std::span<Oid> relations, LOCKMODE mode, int64_t queue_ms) {
@@ -206,6 +208,12 @@ void announce_snapshots(Oid table) {
 }
 
 // LOCK TABLE refuses sequences and materialized views, and follows a view to all that it reads.
+SQL_FUNCTION(snowflake_take_locks) {
+  PreventCommandDuringRecovery("a conversion");
+  lock_all(relations_arg(fcinfo, 0), AccessExclusiveLock, safe_queue_ms());
+  PG_RETURN_VOID();
+}
+
 SQL_FUNCTION(snowflake_convert_lock) {
   const bool is_exclusive = PG_GETARG_BOOL(1);
   const bool is_online = PG_GETARG_BOOL(2);

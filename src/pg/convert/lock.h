@@ -7,8 +7,6 @@ namespace snowflake {
 
 using Transactions = std::span<VirtualTransactionId>;
 
-inline constexpr int64_t kQuietMs = 1000;  // before a wait is worth a notice
-
 // Takes all the locks or none, until it has them all or lock_timeout has passed. It stands in a
 // queue for at most brief_queue_ms() at a time. It may reorder the relations.
 void lock_briefly(std::span<Oid> relations, LOCKMODE mode);
@@ -31,6 +29,7 @@ struct Attempts {
 std::span<Oid> sorted_set(List* relations);
 Transactions find_holders(Oid relation, LOCKMODE conflicting_with);
 bool is_autovacuum(VirtualTransactionId transaction);
+int64_t quiet_ms();  // before a wait is worth a notice
 void announce(VirtualTransactionId transaction, Oid relation);
 
 // Names the transactions that write to the table and do not end within a second.
