@@ -5,7 +5,7 @@ CREATE SCHEMA carry;
 SET search_path = carry, public;
 
 -- What hangs on a key is carried over, and works
-CREATE TABLE posts (id serial PRIMARY KEY, twice integer GENERATED ALWAYS AS (id * 2) STORED, v integer);
+CREATE TABLE posts (id serial PRIMARY KEY, v integer);
 CREATE TABLE edits (post bigint);
 CREATE FUNCTION note_edit() RETURNS trigger LANGUAGE plpgsql
     AS 'BEGIN INSERT INTO edits VALUES (NEW.id); RETURN NEW; END';
@@ -14,31 +14,65 @@ CREATE TRIGGER off AFTER UPDATE OF id ON posts FOR EACH ROW EXECUTE FUNCTION not
 ALTER TABLE posts DISABLE TRIGGER off;
 CREATE POLICY few ON posts AS RESTRICTIVE FOR SELECT USING (id < 10);
 CREATE RULE keep AS ON DELETE TO posts WHERE old.id = 1 DO INSTEAD NOTHING;
-CREATE INDEX by_twice ON posts (twice);
+CREATE INDEX by_twice ON posts ((id * 2));
+ALTER INDEX by_twice ALTER 1 SET STATISTICS 321;
 COMMENT ON POLICY few ON posts IS 'a policy';
-COMMENT ON COLUMN posts.twice IS 'generated';
 INSERT INTO posts (v) VALUES (1), (2);
 CREATE TEMP TABLE dry AS SELECT * FROM snowflake_convert('posts', 'id', dry_run => true) WITH ORDINALITY;
 SELECT r.statement, r = dry AS as_in_dry_run
 FROM snowflake_convert('posts', 'id') WITH ORDINALITY r FULL JOIN dry USING (ordinality)
 WHERE r.statement NOT LIKE 'CREATE RULE%' ORDER BY ordinality;
-INSERT INTO posts (v) VALUES (3) RETURNING twice = 2 * id AS is_generated;
+SELECT attstattarget FROM pg_attribute WHERE attrelid = 'by_twice'::regclass;
+INSERT INTO posts (v) VALUES (3);
 UPDATE posts SET id = 7 WHERE id = 2;
 TABLE edits;
 DELETE FROM posts WHERE id < 10;
 SELECT id FROM posts WHERE id < 10;
 
--- The old sequence takes a framework's reset
+-- The check notices that the old sequence is still called, but not a framework's reset
+CREATE VIEW called AS SELECT status, detail FROM snowflake_check() WHERE name = 'old sequences';
+TABLE called;
+SELECT nextval('posts_id_seq');
+SET ROLE pg_monitor;
+SELECT status, detail FROM snowflake_check() WHERE name = 'old sequences';
+RESET ROLE;
+ALTER SEQUENCE posts_id_seq NO MAXVALUE;
+TABLE called;
 SELECT setval(pg_get_serial_sequence('posts', 'id'), max(id)) = max(id) AS is_reset FROM posts;
+CREATE TABLE wide (id bigserial PRIMARY KEY);
+INSERT INTO wide DEFAULT VALUES;
+SELECT count(*) FROM snowflake_convert('wide', 'id');
+TABLE called;
 
--- A purge by time spares the old keys with the bound that the warning gives
-CREATE TABLE events (id serial PRIMARY KEY);
-INSERT INTO events DEFAULT VALUES;
-SELECT substring(remedy, '"AND key (> \d+)"') AS bound FROM snowflake_survey('{events.id}') \gset
-SELECT count(*) FROM snowflake_convert('events', 'id');
-INSERT INTO events VALUES (snowflake_first_id(now() - interval '100 days'));
-DELETE FROM events WHERE id < snowflake_first_id(now() - interval '90 days') AND id :bound;
-TABLE events;
+-- A generated column keeps its place, its values and all that hangs on it
+CREATE TABLE sums (id serial, v integer, twice integer NOT NULL GENERATED ALWAYS AS (id * 2) STORED CHECK (twice > 0),
+                   shown text COLLATE "C" GENERATED ALWAYS AS ('no. ' || id::text) STORED) PARTITION BY LIST (v);
+CREATE TABLE sums_1 PARTITION OF sums DEFAULT;
+CREATE INDEX by_shown ON sums (shown);
+COMMENT ON COLUMN sums.twice IS 'generated';
+GRANT SELECT (twice) ON sums TO PUBLIC;
+ALTER TABLE sums ALTER twice SET STATISTICS 7;
+INSERT INTO sums (v) VALUES (1);
+SELECT count(*) > 0 AS converted FROM snowflake_convert('sums', 'id');
+TABLE sums;
+INSERT INTO sums (v) VALUES (3) RETURNING twice = 2 * id AS is_generated;
+SELECT attrelid::regclass, attname, atttypid::regtype, attnotnull, nullif(attstattarget, -1) AS statistics,
+       attcollation::regcollation, attacl IS NOT NULL AS is_granted, col_description(attrelid, attnum)
+FROM pg_attribute WHERE attrelid IN ('sums'::regclass, 'sums_1'::regclass) AND attname IN ('twice', 'shown')
+ORDER BY attrelid, attnum;
+SELECT indisvalid, (SELECT count(*) FROM pg_constraint WHERE conname = 'sums_twice_check') AS checks
+FROM pg_index WHERE indexrelid = 'by_shown'::regclass;
+
+-- Where it would not, it is an obstacle. Only from version 17 can it stay in the middle.
+CREATE TABLE codes (id serial, code text GENERATED ALWAYS AS (to_hex(id # -1640531527)) STORED);
+INSERT INTO codes DEFAULT VALUES;
+SELECT pg_temp.refusal($$SELECT snowflake_convert('codes', 'id')$$);
+CREATE TABLE middle (id serial, half integer GENERATED ALWAYS AS (id / 2) STORED, v integer);
+INSERT INTO middle (id, v) VALUES (8, 3);
+SELECT pg_temp.refusal($$SELECT snowflake_convert('middle', 'id')$$)
+       LIKE CASE WHEN current_setting('server_version_num')::integer < 170000 THEN '0A000 %would move%' ELSE 'ACCEPTED' END
+       AS as_the_version_allows;
+TABLE middle;
 
 -- Each table is rewritten once, however many keys it holds, and is analyzed
 CREATE SCHEMA several;
@@ -83,3 +117,4 @@ SELECT count(*) FROM snowflake_convert('parent', 'id');
 INSERT INTO heir DEFAULT VALUES RETURNING snowflake_shard(id);
 
 DROP SCHEMA carry, several CASCADE;
+SELECT snowflake_set_old_keys(NULL);

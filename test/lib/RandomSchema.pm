@@ -123,6 +123,7 @@ sub decorate
 		"(note) WHERE 3::bigint === $column", "USING brin ($column)", "((${column}::text) text_pattern_ops)");
 	my @choices = (
 		[ "CREATE INDEX index$n ON $name $index", "INDEX index$n" ],
+		[ "CREATE INDEX sampled$n ON $name (($column - 1)); ALTER INDEX sampled$n ALTER 1 SET STATISTICS 9", "INDEX sampled$n" ],
 		[ "ALTER TABLE $name ADD CONSTRAINT unique$n UNIQUE ($column, part)"
 			  . one_of(q{}, ' DEFERRABLE INITIALLY DEFERRED'), "CONSTRAINT unique$n ON $name" ],
 		[ "ALTER TABLE $name ADD CONSTRAINT check$n CHECK ($column > 0 OR note = $text)", "CONSTRAINT check$n ON $name" ],

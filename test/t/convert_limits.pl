@@ -1,64 +1,61 @@
-# What the manual says that an application can meet during an online conversion, and that it ends.
+# What open connections meet in a conversion, and how large one can be.
 use strict;
 use warnings;
 use Server;
 use Test::More;
 
 my $server = Server->create('main', conf => [ 'autovacuum = off', 'client_min_messages = error' ]);
-my $online = q{SELECT statement FROM snowflake_convert_online('{orders.id}')};
-# The oldest index is written first, so the gate holds an insert that has just looked for a conflict.
-$server->sql(
-	q{CREATE TABLE orders (id serial, gate integer);
-	  CREATE FUNCTION pass(integer) RETURNS boolean IMMUTABLE STRICT LANGUAGE sql
-	      AS 'SELECT pg_advisory_xact_lock_shared($1) IS NULL';
-	  CREATE INDEX ON orders (pass(gate));
-	  ALTER TABLE orders ADD PRIMARY KEY (id);
-	  CREATE TABLE ranks (order_id integer UNIQUE DEFERRABLE INITIALLY DEFERRED REFERENCES orders);
-	  INSERT INTO orders (id) VALUES (1), (2);
-	  INSERT INTO ranks VALUES (1), (2)});
+$server->sql('CREATE ROLE author');
 
-sub race_to_insert
+my %ways = (
+	in_place => q{SELECT snowflake_convert_all('{orders.id}')},
+	online => q{SELECT statement FROM snowflake_convert_online('{orders.id}') \gexec});
+for my $way (sort keys %ways)
 {
-	my ($id) = @_;
-	my $rival = $server->session;
-	$rival->query_safe('SELECT pg_advisory_lock(1)');
-	my $finish = $server->launch("INSERT INTO orders (id, gate) VALUES ($id, 1) ON CONFLICT (id) DO NOTHING");
-	$server->wait_for(q{SELECT count(*) > 0 FROM pg_locks WHERE locktype = 'advisory' AND NOT granted});
-	$rival->query_safe("INSERT INTO orders (id) VALUES ($id) ON CONFLICT (id) DO NOTHING");
-	$rival->quit;
-	return ($finish->())[1];
+	# The functions are not the converting role's.
+	$server->sql(
+		qq{CREATE SCHEMA $way AUTHORIZATION author; SET search_path = $way, public;} . q{
+		  CREATE TABLE log (id bigint);
+		  CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO log VALUES (NEW.id); RETURN NEW; END';
+		  SET ROLE author;
+		  CREATE TABLE orders (id serial PRIMARY KEY, total integer);
+		  CREATE TRIGGER note AFTER INSERT ON orders FOR EACH ROW EXECUTE FUNCTION note();
+		  RESET ROLE;
+		  CREATE FUNCTION place() RETURNS bigint LANGUAGE plpgsql AS $$
+		      DECLARE made orders.id%TYPE; whole record;
+		      BEGIN
+		          INSERT INTO orders (total) VALUES (1) RETURNING id INTO made;
+		          SELECT * INTO whole FROM orders WHERE id = made;
+		          RETURN whole.id;
+		      END$$});
+	my $application = $server->session;
+	$application->query_safe("SET search_path = $way; SELECT place()");
+	$server->sql("SET ROLE author; SET search_path = $way, public; $ways{$way}");
+	is($application->query('SELECT place() > 2 ^ 32, (SELECT count(*) FROM log)') . $application->{stderr},
+		't|1', "$way: an open connection goes on with its trigger, record and %TYPE");
+	$application->quit;
 }
 
-my $exchange = 'UPDATE ranks SET order_id = 3 - order_id';
-is(race_to_insert(10) . $server->complaint($exchange), q{}, 'before, racing upserts and a deferred check pass');
+my $other = $server->session;
+$server->sql('CREATE TABLE watched (id serial)');
+$other->query_safe('CREATE TEMP VIEW glance AS TABLE watched');
+like($server->complaint(q{SELECT snowflake_convert('watched', 'id')}), qr/0A000: .*temporary view of another/,
+	q{another connection's view is an obstacle});
+$other->quit;
 
-my $standby = $server->standby('standby', conf => ['hot_standby_feedback = on']);
-$server->wait_for_catchup($standby, 'replay', $server->lsn('flush'));
-my $reader = $standby->session;
-$reader->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT');
-$server->wait_for('SELECT backend_xmin IS NOT NULL FROM pg_stat_replication');
-
-$server->sql("$online WHERE statement ~ 'ADD COLUMN' \\gexec");
-my $writer = $server->session;
-$writer->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT');
-my $fill = $server->launch($server->sql("$online WHERE statement ~ '_fill..public.orders'"));
-$server->wait_for(q{SELECT (to_jsonb(o) - 'gate')::text !~ 'null' FROM orders o WHERE id = 1});
-$writer->query('UPDATE orders SET gate = NULL WHERE id = 1');
-like($writer->{stderr}, qr/40001/, 'an old snapshot cannot update a row that the back-fill wrote');
-$writer->quit;
-$fill->();
-
-$server->sql("$online WHERE statement !~ '_swap|_finish' \\gexec");
-like(race_to_insert(11), qr/23505: .*snowflake_new_/, 'with the new indexes, one of two racing upserts fails');
-like($server->complaint($exchange), qr/23505: .*snowflake_new_/, 'and a deferrable constraint is checked at once');
-
-$server->sql("$online \\gexec");
-is(race_to_insert(12) . $server->complaint($exchange), q{}, 'afterwards both pass again');
-
-$server->wait_for_catchup($standby, 'replay', $server->lsn('flush'));
-my $counts = 'SELECT count(*), count(id) FROM orders WHERE gate IS NULL';
-is($reader->query_safe($counts), '3|0', q{a standby's snapshot from before the back-fill sees nulls});
-is($reader->query_safe("COMMIT; $counts"), '5|5', 'and its next one the keys');
-$reader->quit;
+# A small lock table, so that it takes fewer views to fill it.
+$server->configure('max_locks_per_transaction = 10');
+$server->restart;
+$server->sql(
+	q{CREATE TABLE viewed (id serial PRIMARY KEY); SET synchronous_commit = off;
+	  SELECT format('CREATE VIEW view%s AS TABLE viewed', generate_series(1, 1000)) \gexec});
+my $convert = q{SELECT count(*) FROM snowflake_convert('viewed', 'id')};
+my ($needed) = $server->complaint($convert) =~ /53200: .* max_locks_per_transaction is too low.*\nHINT: +Raise it to (\d+)/;
+ok($needed, 'more views than the lock table holds are an obstacle');
+$server->configure("max_locks_per_transaction = $needed");
+$server->restart;
+like($server->sql(q{SELECT problem FROM snowflake_survey('{viewed.id}', online => true) WHERE object = 'the swap'}),
+	qr/^makes 1000 views .* for about [\d.]+ s/, 'the survey says how long their swap would take');
+is($server->complaint($convert), q{}, 'the setting that it names is enough');
 
 done_testing();

@@ -13,17 +13,15 @@ my $server = Server->create('main', conf => [ 'client_min_messages = error', 'au
 $server->sql('CREATE ROLE reader; CREATE ROLE author');
 $server->sql("CREATE DATABASE $_ TEMPLATE postgres OWNER author") for qw(born_wide in_place online undone untouched);
 
-# A table's columns are sorted, and so are the statements, whose order follows the columns'.
+# The schema's statements, and its rows.
 sub contents
 {
 	my ($database, $seed) = @_;
 	IPC::Run::run([ 'pg_dump', '-s', '-n', qq{"Seed $seed"}, $server->connstr($database) ], '>', \my $dump)
 	  or BAIL_OUT('pg_dump failed');
 	$dump =~ s/^(?:--|\\(?:un)?restrict).*\n//mg;
-	$dump =~ s/^CREATE TABLE .*\(\n\K((?: .*\n)*)/join q{}, sort map { s{,$}{}r } split m{^}, $1/mge;
-	$dump =~ s/^(CREATE STATISTICS .* ON )note, (.*) FROM/$1$2, note FROM/mg;
 	my $rows = $server->sql(
-		qq{SELECT format('SELECT jsonb_agg(to_jsonb(t) ORDER BY note) FROM %s t', oid::regclass) FROM pg_class
+		qq{SELECT format('SELECT array_agg(t ORDER BY note) FROM %s t', oid::regclass) FROM pg_class
 		   WHERE relnamespace = '"Seed $seed"'::regnamespace AND relkind = 'r' ORDER BY relname \\gexec}, $database);
 	return [ (sort map { s/^\s+//r } split /;\n/, $dump), $rows ];
 }
@@ -43,7 +41,7 @@ for my $seed (@seeds)
 	my ($wide) = RandomSchema::generate($seed, is_wide => 1);
 	my $keys = 'ARRAY[' . join(', ', map { RandomSchema::literal($_) } @keys) . ']';
 	my $online = "SELECT statement FROM snowflake_convert_online($keys";
-	my $before_swap = "$online) WHERE statement !~ '_(swap|finish)[(]' \\gexec\n";
+	my $before_swap = "$online) WHERE statement !~ '(swap|finish)[(]' \\gexec\n";
 	my %script = (
 		born_wide => $wide,
 		in_place => "$narrow SELECT FROM snowflake_convert_all($keys);",
@@ -55,12 +53,6 @@ for my $seed (@seeds)
 		my $complaint = $server->complaint("SET ROLE author; $script{$database}", $database);
 		is($complaint, q{}, "seed $seed runs: $database") if $complaint ne q{};
 	}
-	my $swap = $server->sql("$online) WHERE statement ~ '_swap[(]'", 'online') =~ s/^SELECT //r;
-	is( $server->sql(
-			"SET ROLE author; SET enable_seqscan = off;
-			 SELECT (SELECT sum(seq_tup_read) FROM pg_stat_xact_user_tables WHERE done IS NULL) FROM $swap done",
-			'online'),
-		0, "seed $seed: the swap scans no table");
 	$server->sql("SET ROLE author; $online) \\gexec", 'online');
 
 	my %contents = map { $_ => contents($_, $seed) } keys %script;

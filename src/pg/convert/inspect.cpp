@@ -1,0 +1,121 @@
+// What only the server can say of a table's default, its partitions and its expressions.
+#include "pg/convert/support.h"
+#include "pg/support/values.h"
+
+extern "C" {
+#include "catalog/pg_attrdef.h"
+#include "nodes/nodeFuncs.h"
+#include "partitioning/partbounds.h"
+#include "partitioning/partdesc.h"
+#include "utils/partcache.h"
+}
+
+namespace snowflake {
+namespace {
+
+// From the catalog, so that it waits for no lock on the table.
+Node* find_default(Oid table, int16 number) {
+  std::array<ScanKeyData, 2> keys{};
+  ScanKeyInit(keys.data(), Anum_pg_attrdef_adrelid, BTEqualStrategyNumber, F_OIDEQ,
+              ObjectIdGetDatum(table));
+  ScanKeyInit(&keys[1], Anum_pg_attrdef_adnum, BTEqualStrategyNumber, F_INT2EQ,
+              Int16GetDatum(number));
+  Relation catalog = table_open(AttrDefaultRelationId, AccessShareLock);
+  SysScanDesc scan = systable_beginscan(catalog, AttrDefaultIndexId, true, nullptr, 2, keys.data());
+  Node* expression = nullptr;
+  if (HeapTuple row = systable_getnext(scan)) {
+    bool is_null = false;
+    const Datum tree = heap_getattr(row, Anum_pg_attrdef_adbin, catalog->rd_att, &is_null);
+    expression = static_cast<Node*>(stringToNode(TextDatumGetCString(tree)));
+  }
+  systable_endscan(scan);
+  table_close(catalog, AccessShareLock);
+  return expression;
+}
+
+// -1 if it is no constant.
+int64_t constant_of(Node* argument) {
+  if (IsA(argument, NamedArgExpr)) {
+    argument = reinterpret_cast<Node*>(castNode(NamedArgExpr, argument)->arg);
+  }
+  if (IsA(argument, FuncExpr) && castNode(FuncExpr, argument)->funcid == F_INT8_INT4) {
+    argument = static_cast<Node*>(linitial(castNode(FuncExpr, argument)->args));
+  }
+  if (!IsA(argument, Const) || castNode(Const, argument)->constisnull) return -1;
+  const Datum value = castNode(Const, argument)->constvalue;
+  return exprType(argument) == INT4OID ? DatumGetInt32(value) : DatumGetInt64(value);
+}
+
+bool has_partition_for(Relation table, Datum id) {
+  const PartitionKeyData* key = RelationGetPartitionKey(table);
+  const PartitionDescData* partitions = RelationGetPartitionDesc(table, true);
+  if (partitions->nparts == 0) return false;
+  bool is_equal = false;
+  const int bound = partition_range_datum_bsearch(key->partsupfunc, key->partcollation,
+                                                  partitions->boundinfo, 1, &id, &is_equal);
+  return partition_bound_has_default(partitions->boundinfo) ||
+         partitions->boundinfo->indexes[bound + 1] >= 0;
+}
+
+Oid owner_of(Oid table) {
+  HeapTuple row = SearchSysCache1(RELOID, ObjectIdGetDatum(table));
+  if (row == nullptr) elog(ERROR, "cache lookup failed for relation %u", table);
+  const Oid owner = reinterpret_cast<Form_pg_class>(GETSTRUCT(row))->relowner;
+  ReleaseSysCache(row);
+  return owner;
+}
+
+}  // namespace
+
+SQL_FUNCTION(convert_default_call) {
+  Node* expression = strip_implicit_coercions(find_default(PG_GETARG_OID(0), PG_GETARG_INT16(1)));
+  if (expression == nullptr || !IsA(expression, FuncExpr)) PG_RETURN_NULL();
+  const auto* call = castNode(FuncExpr, expression);
+  std::optional<Datum> shard;
+  ListCell* cell = nullptr;
+  foreach (cell, call->args) {
+    auto* argument = static_cast<Node*>(lfirst(cell));
+    if (exprType(argument) == INT8OID) shard = Int64GetDatum(constant_of(argument));
+  }
+  return make_row(fcinfo, {ObjectIdGetDatum(call->funcid), shard});
+}
+
+SQL_FUNCTION(convert_has_room) {
+  if (get_rel_relkind(PG_GETARG_OID(0)) != RELKIND_PARTITIONED_TABLE) PG_RETURN_NULL();
+  Relation table = table_open(PG_GETARG_OID(0), AccessShareLock);
+  const PartitionKeyData* key = RelationGetPartitionKey(table);
+  fcinfo->isnull = key->strategy != PARTITION_STRATEGY_RANGE ||
+                   key->partattrs[0] != PG_GETARG_INT16(1) || key->parttypid[0] != INT8OID;
+  const bool has_room = !fcinfo->isnull && has_partition_for(table, PG_GETARG_DATUM(2));
+  table_close(table, AccessShareLock);
+  PG_RETURN_BOOL(has_room);
+}
+
+// As ANALYZE runs a table's expressions, so that they never get a more powerful caller's rights.
+SQL_FUNCTION(convert_evaluate) {
+  const Oid table = PG_GETARG_OID(0);
+  require_owner(table);
+  const char* query = show(text_arg(fcinfo, 1));
+  const char* path = show(text_arg(fcinfo, 2));
+  MemoryContext caller = CurrentMemoryContext;
+  char* result = nullptr;
+  // Rolling back restores the role and the settings.
+  ErrorData* error = try_out(false, [&] {
+    (void)NewGUCNestLevel();
+    set_for_now("search_path", *path == '\0' ? "pg_catalog" : psprintf("pg_catalog, %s", path));
+    set_for_now("row_security", "off");
+    const int bypass = has_bypassrls_privilege(GetUserId()) ? SECURITY_NOFORCE_RLS : 0;
+    SetUserIdAndSecContext(owner_of(table), SECURITY_RESTRICTED_OPERATION | bypass);
+    SPI_connect();
+    if (SPI_execute(query, true, 1) != SPI_OK_SELECT) elog(ERROR, "not a query: %s", query);
+    const char* value =
+        SPI_processed == 0 ? nullptr : SPI_getvalue(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1);
+    if (value != nullptr) result = MemoryContextStrdup(caller, value);
+    SPI_finish();
+  });
+  if (error != nullptr) ReThrowError(error);
+  if (result == nullptr) PG_RETURN_NULL();
+  PG_RETURN_TEXT_P(cstring_to_text(result));
+}
+
+}  // namespace snowflake
