@@ -22,13 +22,15 @@ ShardListFault add_item(std::string_view item, ShardSet& shards) noexcept {
 
 }  // namespace
 
+bool lists_no_shard(std::string_view text) noexcept { return same_word(trim(text), "none"); }
+
 ShardListResult parse_shard_list(std::string_view text, ShardSet& shards) noexcept {
   if (trim(text).empty()) {
     shards.set();
     return {};
   }
   shards.reset();
-  if (same_word(trim(text), "none")) return {};
+  if (lists_no_shard(text)) return {};
   Scanner in{text};
   do {
     const std::string_view item = trim(in.take_while([](char c) { return c != ','; }));

@@ -19,6 +19,9 @@ struct ShardListResult {
   std::string_view culprit;
 };
 
+// Whether it is the word "none".
+bool lists_no_shard(std::string_view text) noexcept;
+
 // Blank text gives every shard. "none" gives none, and so does malformed text.
 ShardListResult parse_shard_list(std::string_view text, ShardSet& shards) noexcept;
 

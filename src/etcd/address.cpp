@@ -72,16 +72,7 @@ Address parse_address(std::string_view text) {
   std::string_view hosts = take_until(path, '/');
 
   Address address;
-  if (hosts.find('@') != std::string_view::npos) {
-    std::string_view password = take_until(hosts, '@');
-    address.user = unescape(take_until(password, ':'));
-    address.password = unescape(password);
-  }
-  // Or a part of the password would be taken for a host, and be logged.
-  for (const std::string_view part : {hosts, path, options}) {
-    require(part.find('@') == std::string_view::npos,
-            "write @, / and ? in a password or a parameter as %40, %2F and %3F");
-  }
+  if (hosts.find('@') != std::string_view::npos) address.user = unescape(take_until(hosts, '@'));
   require(!hosts.ends_with(','), "a host is missing or malformed");
   do {
     address.endpoints.push_back(endpoint(take_until(hosts, ','), is_secure));
@@ -96,8 +87,8 @@ Address parse_address(std::string_view text) {
     const std::string_view name = take_until(value, '=');
     set_option(address, name, unescape(value), is_secure);
   }
-  require(address.user.empty() == (address.password.empty() && address.password_file.empty()),
-          "a user needs a password or a password_file, and they need a user");
+  require(address.user.empty() == address.password_file.empty(),
+          "a user needs a password_file, and that needs a user");
   require(address.key.empty() || !address.cert.empty(), "key needs cert");
   return address;
 }

@@ -1,4 +1,4 @@
-// etcd[s]://[user[:password]@]host[:port][,...]/prefix[?name=value[&...]]
+// etcd[s]://[user@]host[:port][,...]/prefix[?name=value[&...]]
 #pragma once
 
 #include <cstdint>
@@ -12,7 +12,6 @@ struct Address {
   std::vector<std::string> endpoints;  // such as https://host:2379
   std::string prefix;                  // starts and ends with a slash
   std::string user;
-  std::string password;
   std::string password_file;
   std::string cacert;
   std::string cert;

@@ -73,8 +73,7 @@ Client::Client(Address address, bool (*is_interrupted)())
 
 void Client::log_in() {
   token_.clear();
-  const std::string password =
-      address_.password_file.empty() ? address_.password : read_password(address_.password_file);
+  const std::string password = read_password(address_.password_file);
   const Response response =
       http_.post(address_.endpoints[endpoint_] + "/v3/auth/authenticate",
                  write_json({{"name", address_.user}, {"password", password}}), "");

@@ -55,7 +55,7 @@ sub leasing_from
 	my $hosts = join q{,}, map { $_->host } @nodes;
 	my $ports = join q{,}, map { $_->port } @nodes;
 	my $address =
-	  $nodes[0]{etcd} ? $nodes[0]{etcd}->url : "host=$hosts port=$ports dbname=postgres user=leaser password=sesame";
+	  $nodes[0]{etcd} ? $nodes[0]{etcd}->url : "host=$hosts port=$ports dbname=postgres user=leaser";
 	return 'shared_preload_libraries = snowflake', "snowflake.registry = '$address'";
 }
 

@@ -25,12 +25,11 @@ mutant parallel-load late_load '^not ok.*parallel leader' src/pg/settings/settin
   'kFlags = GUC_ALLOW_IN_PARALLEL' 'kFlags = 0'
 mutant lost-settings late_load '^not ok.*an option opens no shard' src/pg/settings/settings.cpp \
   'note_lost_settings();' ''
-mutant role-settings late_load '^not ok.*the database and the role' src/pg/settings/late_load.cpp \
-  'restore_from_roles(setting.name);' ''
 mutant rejected-reload settings '^not ok.*is rejected' src/pg/settings/settings.cpp \
   ' WHERE applied' ''
-mutant second-reload settings '^not ok.*second reload' src/pg/settings/settings.cpp \
-  'is_unread = settings.has_changed = true;' \
-  'static bool is_first = true; is_unread = settings.has_changed = is_first; is_first = false;'
+mutant second-reload settings '^not ok.*second reload|timed? ?out' src/pg/settings/settings.cpp \
+  'kLookIntervalMs = 100' 'kLookIntervalMs = 1000000'
+mutant registry-password registry_password '^not ok.*shows no password' src/pg/settings/settings.cpp \
+  blot_out_password nullptr
 mutant discard settings '^not ok.*DISCARD' src/pg/module/utility_hook.cpp \
   'if (forgets_last_id) last_id = kNoId;' ''

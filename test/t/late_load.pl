@@ -64,8 +64,7 @@ sub compare
 	{
 		my ($role, $option, $sql) = @{$attempt};
 		# With preloading, an option that is not allowed ends the connection.
-		my $expected = settings_of($preloaded, @{$attempt}) || settings_of($preloaded, $role, q{}, $sql)
-		  or BAIL_OUT("no reference for @{$attempt}");
+		my $expected = settings_of($preloaded, @{$attempt});
 		for my $way (keys %ways)
 		{
 			my $found = settings_of($late, $role, $option, "$sql $ways{$way}");
@@ -82,7 +81,8 @@ is(settings_of($late, app => q{}, q{}), join(q{ }, map { $values{$_}[0] } @names
 compare('the command line');
 {
 	local $ENV{PGOPTIONS} = '-c snowflake.shards= -c snowflake.registry=';
-	like($late->complaint('SELECT snowflake_nextval(9)'), qr/55S03/, 'an option opens no shard');
+	like($late->complaint('SELECT snowflake_nextval(9)'), qr/55000: .*snowflake.shards was lost.*HINT: .*options/s,
+		'an option opens no shard');
 }
 
 for my $server (@both)
@@ -94,19 +94,17 @@ for my $server (@both)
 $_->configure('snowflake.max_clock_jump = 5h') for @both;
 compare('the file');
 
-# Only a server that has not loaded the library accepts all of these.
-for my $name (@names)
-{
-	$_->complaint("ALTER DATABASE postgres SET snowflake.$name = '$values{$name}[1]'") for @both;
-}
-$_->sql('ALTER ROLE app SET snowflake.max_clock_jump = 77; ALTER ROLE ALL SET snowflake.max_clock_jump = 88') for @both;
+$_->sql("ALTER DATABASE postgres SET snowflake.max_clock_wait = '9s'; ALTER ROLE app SET snowflake.max_clock_jump = 77") for @both;
 compare('the database and the role');
 $preloaded->stop;
 
-$late->sql('ALTER DATABASE postgres RESET ALL; ALTER ROLE app RESET ALL; ALTER ROLE ALL RESET ALL');
+# Only a server that has not loaded the library accepts this.
+$late->sql(q{ALTER ROLE app SET snowflake.shards = '0-9'});
+is(settings_of($late, app => q{}, q{}), q{}, 'a value that no role may have makes no IDs');
+$late->sql('ALTER DATABASE postgres RESET ALL; ALTER ROLE app RESET ALL');
 $late->reconfigure(q{snowflake.registry = ''}, q{session_preload_libraries = snowflake});
-like(settings_of($late, app => '-c snowflake.on_clock_rollback=wait', q{}), qr/ error /,
-	'loaded by session_preload_libraries');
+like(settings_of($late, app => q{}, q{}), qr/ error /, 'loaded by session_preload_libraries');
+is(settings_of($late, app => '-c snowflake.on_clock_rollback=wait', q{}), q{}, 'where an option overrides nothing either');
 $late->reconfigure(q{session_preload_libraries = ''});
 
 # A subscription's worker evaluates the defaults of columns that the publisher lacks.
@@ -115,7 +113,6 @@ $late->sql(
 	q{CREATE TABLE owned AS SELECT 1 AS n; CREATE TABLE unowned AS TABLE owned;
 	  CREATE PUBLICATION everything FOR ALL TABLES;
 	  SELECT pg_create_logical_replication_slot('copy', 'pgoutput')}, 'publisher');
-$late->sql(q{ALTER ROLE boss SET snowflake.shards = '0-9'});
 my $publisher = $late->connstr('publisher') =~ s/'//gr;
 $late->sql(
 	qq{CREATE TABLE owned (n int, id bigint DEFAULT snowflake_nextval());
@@ -138,12 +135,5 @@ is(settings_of($late, app => '-c snowflake.max_clock_jump=1', q{}), q{}, 'nor un
 $late->reconfigure('snowflake.max_clock_jump = 1h');
 like(scalar $session->query('SELECT snowflake_nextval()'), qr/^\d+$/, 'a reload mends it');
 $session->quit;
-
-$late->restart_with('max_worker_processes=0');
-{
-	local $ENV{PGOPTIONS} = '-c snowflake.shards=';
-	like($late->complaint('SELECT snowflake_nextval()'), qr/55000: .*snowflake.shards was lost.*max_worker_processes/s,
-		'with no way to learn the value, there are no IDs');
-}
 
 done_testing();

@@ -92,21 +92,8 @@ is(PostgreSQL::Test::Utils::slurp_file("/proc/$worker/maps") =~ /libcurl/ ? 1 : 
 	$registry->{etcd} ? 1 : 0, 'only a worker that uses etcd loads libcurl');
 
 $one->sql('CREATE ROLE app');
-like($one->complaint('SET ROLE app; SHOW snowflake.registry'), qr/42501/, 'ordinary roles cannot read the password');
+like($one->complaint('SET ROLE app; SHOW snowflake.registry'), qr/42501/, 'ordinary roles cannot read the address');
 like($one->sql('SET ROLE pg_monitor; SHOW snowflake.registry'), qr/^(host=|etcd:)/, 'though pg_monitor can');
-my @broken =
-  $registry->{etcd}
-  ? ('etcd://leaser:open@sesame@127.0.0.1/a', 'etcd://127.0.0.1:1/sesame@127.0.0.1/a')
-  : ('password=open sesame', 'postgresql://leaser:open@sesame@%2Fnowhere/db');
-for my $broken (@broken)
-{
-	$one->stop;
-	my $position = -s $one->logfile;
-	$one->configure("snowflake.registry = '$broken'");
-	$one->start;
-	$one->wait_for_log(qr/not a valid (connection string|etcd URL)/, $position);
-}
-ok(!$one->log_contains(qr/sesame/), 'and it stays out of the log');
 
 done_testing();
 1;

@@ -21,7 +21,7 @@ like($server->complaint(q{SET ROLE app; SET snowflake.shards = ''; SELECT snowfl
 	qr/55S03/, 'a SET before the library has loaded opens no shard');
 {
 	local $ENV{PGOPTIONS} = '-c snowflake.shards=';
-	like($server->complaint('SELECT snowflake_nextval(7)'), qr/55S03/, 'nor does a connection option');
+	like($server->complaint('SELECT snowflake_nextval(7)'), qr/55000: .*was lost/, 'nor does a connection option');
 }
 
 my $endless = $server->launch(q{DO $$ BEGIN LOOP PERFORM snowflake_nextval(); END LOOP; END $$});
@@ -66,7 +66,6 @@ $server->reconfigure(q{snowflake.shards = '6-7'}, q{timezone = 'Asia/Tokyo'});
 $server->sql('SELECT snowflake_stats_reset()');
 $server->wait_for('SELECT issued > 1 FROM snowflake_stats WHERE shard = 6');
 $server->reconfigure(q{snowflake.shards = '7'});
-$server->sql('INSERT INTO stop DEFAULT VALUES');
 like(($endless->())[1], qr/55S03: shard 6/, 'the second reload of a statement is seen too, and the first changed nothing else in it');
 $server->sql('SELECT snowflake_reset_horizon()');
 
@@ -79,6 +78,11 @@ is($server->sql('SELECT snowflake_nextval(7) AS id \gset
 	RESET ALL; DISCARD PLANS; SELECT snowflake_lastval() = :id'), 't', 'and nothing else does');
 like($server->complaint('SELECT snowflake_lastval()'), qr/LOCATION: +snowflake_lastval, generate\.cpp/,
 	'an error names the place that raised it');
+
+$server->reconfigure(q{snowflake.shards = none});
+like($server->complaint("SELECT snowflake_$_"), qr/55S03: shard \d is not owned.*"none"/s, "with no shards, $_ is refused")
+  for 'nextval()', 'nextval(0)';
+like($server->checked('shard_id'), qr/^ok: this server has no shard/, 'which is no fault');
 
 my %causes = ('5,' => 'comma', '9-5' => 'ends before', '5 6' => 'neither', '5,65536' => 'not within');
 for my $list (sort keys %causes)

@@ -1,5 +1,6 @@
 // The row of snowflake_check() about leases.
 #include "pg/lease/state.h"
+#include "pg/settings/registry_address.h"
 #include "pg/settings/settings.h"
 #include "pg/state/shared_state.h"
 #include "pg/support/clock.h"
@@ -8,12 +9,14 @@
 namespace snowflake {
 
 Finding check_lease(int64_t horizon_ms) {
+  if (const auto problem = address_problem(settings.registry)) return report("error", *problem);
   if (leases_await_restart()) {
     return {"warning", "a restart is pending, which turns leases on; until then IDs need none"};
   }
   if (!uses_leases()) return {"ok", "leases are off"};
   if (!settings.is_preloaded) return report("error", not_leased(kShardAuto));
   if (RecoveryInProgress()) return {"ok", "a standby holds no lease until it is promoted"};
+  if (lists_no_shard(settings.shards)) return {"ok", "there is no shard to lease"};
 
   const LeaseState& lease = copy_lease_state();
   int64_t held = 0;

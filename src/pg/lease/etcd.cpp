@@ -2,9 +2,8 @@
 
 #include <dlfcn.h>
 
-#include "core/scanner.h"
-
 #include "etcd/module.h"
+#include "pg/settings/registry_address.h"
 #include "pg/settings/settings.h"
 #include "pg/support/problem.h"
 
@@ -41,10 +40,7 @@ Decision or_fail(const etcd::Outcome& outcome) {
 
 }  // namespace
 
-bool uses_etcd() {
-  Scanner address{settings.registry};
-  return address.take("etcd://") || address.take("etcds://");
-}
+bool uses_etcd() { return is_etcd_url(settings.registry); }
 
 Reply ask_etcd(const LeaseRequest& request) {
   const etcd::Outcome outcome =

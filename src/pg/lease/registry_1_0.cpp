@@ -1,9 +1,6 @@
-// What the registry of 1.0 left behind: its SQL, its dumps and its tables.
-#include "core/lease.h"
-
+// What the registry of 1.0 left behind: its dumps and its tables.
 #include "pg/catalog/catalog.h"
 #include "pg/lease/registry_store.h"
-#include "pg/settings/settings.h"
 #include "pg/support/values.h"
 
 extern "C" {
@@ -13,18 +10,8 @@ extern "C" {
 
 namespace snowflake {
 
-// Called by the 1.0 script's snowflake_lease(), until the extension is updated.
-SQL_FUNCTION(snowflake_lease_terms) {
-  require_settings();
-  const int64_t period_ms = PG_GETARG_INT64(0);
-  const int64_t position_ms = PG_GETARG_INT64(1);
-  const RegistryClock clock = registry_clock();
-  const int64_t latest_end_ms = latest_span_end(clock.now_ms, clock.period_ms);
-  return make_row(fcinfo, {Int64GetDatum(clock.now_ms),
-                           Int64GetDatum(silent_before(clock.now_ms, clock.serving_since_ms)),
-                           Int64GetDatum(latest_end_ms),
-                           Int64GetDatum(granted_span_end(latest_end_ms, position_ms, period_ms))});
-}
+// The SQL of 1.0 calls this to grant a lease.
+SQL_FUNCTION(snowflake_lease_terms) { fail_not_updated(); }
 
 // The trigger on the views that stand in for snowflake_lease_holders and snowflake_lease_shards.
 SQL_FUNCTION(snowflake_registry_import) {

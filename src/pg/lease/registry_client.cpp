@@ -105,25 +105,7 @@ PGresult* read_answer(int was_sent) {
   return nullptr;
 }
 
-// libpq's complaints quote the part that it could not read, which may be part of a password. So
-// may a host, port or database name from a URI whose password has an unescaped @ or /.
-bool is_well_formed(const char* conninfo) {
-  PQconninfoOption* options = PQconninfoParse(conninfo, nullptr);
-  if (options == nullptr) return false;
-  bool is_sound = true;
-  if (Scanner uri{conninfo}; uri.take("postgres://") || uri.take("postgresql://")) {
-    uri.take_while([](char c) { return c != '@' && c != '/'; });
-    uri.take("@");
-    is_sound = uri.rest.substr(0, uri.rest.find('?')).find('@') == std::string_view::npos;
-  }
-  PQconninfoFree(options);
-  return is_sound;
-}
-
 void connect() {
-  if (!is_well_formed(settings.registry)) {
-    return give_up("snowflake.registry is not a valid connection string");
-  }
   // Only the blocking call gives each of several hosts its own timeout. Later keys win.
   const std::array<const char*, 5> keys{"connect_timeout", "target_session_attrs",
                                         "fallback_application_name", "dbname", nullptr};

@@ -8,6 +8,7 @@
 #include "pg/lease/etcd.h"
 #include "pg/lease/registry_rows.h"
 #include "pg/lease/state.h"
+#include "pg/settings/registry_address.h"
 #include "pg/settings/settings.h"
 #include "pg/state/shared_state.h"
 #include "pg/support/clock.h"
@@ -168,6 +169,11 @@ extern "C" PGDLLEXPORT void snowflake_lease_worker(Datum /*argument*/) {
 }
 
 void register_lease_worker() {
+  if (const auto problem = address_problem(settings.registry)) {
+    ereport(WARNING, errcode(problem->sqlstate), errmsg_internal("%s", problem->message),
+            errdetail("No ID is made until it is corrected."), errhint("%s", problem->hint));
+    return;
+  }
   BackgroundWorker worker{};
   worker.bgw_flags = BGWORKER_SHMEM_ACCESS;
   worker.bgw_start_time = BgWorkerStart_RecoveryFinished;

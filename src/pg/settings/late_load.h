@@ -2,7 +2,7 @@
 //
 // Until then, the server keeps one text for each snowflake.* name and lets anyone replace it: a
 // connection option, say, overwrites the administrator's value. At the load it throws out a text
-// that is invalid or was not allowed, and leaves the default in its place.
+// that is invalid or was not allowed, and leaves the default in its place. No ID may go by that.
 #pragma once
 
 #include "pg/support/problem.h"
@@ -13,7 +13,6 @@ namespace snowflake {
 void note_placeholders();
 void note_lost_settings();
 
-// Puts back what the connection would have had with preloading. Set if that cannot be known.
-std::optional<Problem> recover_lost_settings();
+std::optional<Problem> lost_setting_problem();
 
 }  // namespace snowflake

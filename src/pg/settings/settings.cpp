@@ -6,6 +6,8 @@
 #include "core/scanner.h"
 
 #include "pg/settings/late_load.h"
+#include "pg/settings/registry_address.h"
+#include "pg/support/clock.h"
 #include "pg/support/query.h"
 
 namespace snowflake {
@@ -16,6 +18,7 @@ namespace {
 
 constexpr const char* kShardIdName = "snowflake.shard_id";
 constexpr const char* kShardsName = "snowflake.shards";
+constexpr int64_t kLookIntervalMs = 100;
 constexpr int kHourMs = SECS_PER_HOUR * 1000;
 
 constexpr std::array<config_enum_entry, 4> kPolicies{{
@@ -48,23 +51,24 @@ void note_change(Value /*value*/, void* /*extra*/) {
   settings.has_changed = true;
 }
 
+// When snowflake.shards was last read from the files by a statement.
+struct {
+  TimestampTz reload_time;
+  int64_t monotonic_ms;
+} last_look;
+
 // The server applies a reload only between statements, but one that is running must stop using a
 // shard that is retired. So this takes snowflake.shards alone, if the server would accept the
 // files.
 void follow_reload() {
-  static bool is_unread = false;  // outlasts a cancel
-  if (has_unseen_reload()) {
-    ConfigReloadPending = kReloadSeen;
-    is_unread = settings.has_changed = true;
-  }
-  if (is_unread && ConfigReloadPending != 0) {
-    for_each_row("SELECT name, setting FROM pg_show_all_file_settings() WHERE applied",
-                 [](auto column) {
-                   if (!same_word(column(1), kShardsName)) return;
-                   SetConfigOption(kShardsName, column(2), PGC_SIGHUP, PGC_S_FILE);
-                 });
-  }
-  is_unread = false;
+  if (!has_unseen_reload()) return;
+  settings.has_changed = true;
+  for_each_row("SELECT name, setting FROM pg_show_all_file_settings() WHERE applied",
+               [](auto column) {
+                 if (!same_word(column(1), kShardsName)) return;
+                 SetConfigOption(kShardsName, column(2), PGC_SIGHUP, PGC_S_FILE);
+               });
+  last_look = {PgReloadTime, SystemClock::monotonic_ms()};
 }
 
 }  // namespace
@@ -81,8 +85,9 @@ void define_settings() {
                              "A number, or \"auto\" under leases or Citus.", &settings.shard_id, "",
                              PGC_USERSET, kFlags, nullptr, assign_shard_id, nullptr);
   DefineCustomStringVariable(kShardsName, "Shards that this server may use.",
-                             "A list such as \"0-255,1000\". Empty allows any.", &settings.shards,
-                             "", PGC_SIGHUP, kFlags, nullptr, assign_shards, nullptr);
+                             "A list such as \"0-255,1000\". Empty allows any, and \"none\" none.",
+                             &settings.shards, "", PGC_SIGHUP, kFlags, nullptr, assign_shards,
+                             nullptr);
 
   DefineCustomEnumVariable("snowflake.on_clock_rollback",
                            "What to do when the clock is behind the IDs already made.", nullptr,
@@ -105,7 +110,7 @@ void define_settings() {
                              "An etcd:// or etcds:// URL, or a database's connection string.",
                              &settings.registry, "",
                              settings.is_preloaded ? PGC_POSTMASTER : PGC_SIGHUP,
-                             kFlags | GUC_SUPERUSER_ONLY, nullptr, note_change, nullptr);
+                             kFlags | GUC_SUPERUSER_ONLY, blot_out_password, note_change, nullptr);
   DefineCustomIntVariable("snowflake.lease_period", "How long IDs flow while the registry is down.",
                           nullptr, &settings.lease_period_ms, 30'000, 1000, kHourMs, PGC_SIGHUP,
                           kFlags | GUC_UNIT_MS, nullptr, note_change, nullptr);
@@ -113,10 +118,15 @@ void define_settings() {
   note_lost_settings();
 }
 
+bool is_look_due() {
+  return PgReloadTime != last_look.reload_time ||
+         SystemClock::monotonic_ms() >= last_look.monotonic_ms + kLookIntervalMs;
+}
+
 std::optional<Problem> settle_settings() {
-  const std::optional<Problem> problem = recover_lost_settings();
   follow_reload();
-  return problem;
+  const std::optional<Problem> problem = lost_setting_problem();
+  return problem ? problem : address_problem(settings.registry);
 }
 
 void apply_reload() {

@@ -36,17 +36,17 @@ extern Settings settings;
 
 void define_settings();
 
-// A backend calls one of these before it goes by `settings`. They bring back what a late load lost,
-// and take in a reload that came during the statement.
+// A backend calls one of these before it goes by `settings`. They take in a reload that came during
+// the statement, and refuse settings that cannot be relied on.
 std::optional<Problem> settle_settings();
 inline void require_settings() {
   if (const auto problem = settle_settings()) fail(*problem);
 }
 
-// The signal sets ConfigReloadPending to 1, and the server asks only whether it is 0. A third value
-// lets us tell a second reload in one statement from the first.
-inline constexpr sig_atomic_t kReloadSeen = 2;
-inline bool has_unseen_reload() { return ConfigReloadPending == 1; }
+// While a reload waits for the statement to end, nothing tells of a second one. So the files are
+// read at once, and again ten times a second.
+[[gnu::cold]] bool is_look_due();
+inline bool has_unseen_reload() { return ConfigReloadPending != 0 && is_look_due(); }
 
 // Applies a pending reload, in a background worker of ours.
 void apply_reload();
