@@ -7,10 +7,6 @@ cache=${SNOWFLAKE_CACHE:-/var/tmp/snowflake-cache-$EUID}
 open_cache() {
   mkdir -p "$cache/compilers"
   [[ -O $cache && ! -L $cache ]] || die "$cache is not yours; set SNOWFLAKE_CACHE to another folder"
-  local compiler
-  for compiler in c++ g++ clang++ "$(uname -m)"-conda-linux-gnu-{c,g}++; do
-    [[ -L $cache/compilers/$compiler ]] || ln -sf "$(command -v ccache)" "$cache/compilers/$compiler"
-  done
 }
 
 digest() { sha256sum | cut -c 1-12; }
@@ -27,6 +23,10 @@ cached() {
 
 # Each sandbox has another path and new copies of the files, which must not count as a change.
 with_ccache() {
+  local compiler
+  for compiler in c++ g++ clang++ "$(uname -m)"-conda-linux-gnu-{c,g}++; do
+    [[ -L $cache/compilers/$compiler ]] || ln -sf "$(command -v ccache)" "$cache/compilers/$compiler"
+  done
   PATH=$cache/compilers:$PATH CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=$sandbox CCACHE_NOHASHDIR=1 \
     CCACHE_SLOPPINESS=include_file_ctime,include_file_mtime "$@"
 }

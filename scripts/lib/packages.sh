@@ -54,25 +54,35 @@ need() {
   apt_get -y --no-install-recommends install "${missing[@]}"
 }
 
-# Sets system_pg_config to $PG_CONFIG, or else to this machine's PostgreSQL.
+# Sets server_bindir to that of $PG_CONFIG, or else of this machine's PostgreSQL.
+need_server() {
+  if [[ -n ${PG_CONFIG:-} ]] || ! has_apt; then
+    server_bindir=$("${PG_CONFIG:-pg_config}" --bindir) ||
+      die "install PostgreSQL 14 or later with its server headers and libpq, or set PG_CONFIG"
+    return
+  fi
+  local major
+  major=$(printf '%s\n' /usr/lib/postgresql/*/bin/postgres | cut -d/ -f5 | sort -n | tail -n 1)
+  if [[ $major == '*' ]] || ((${major%%.*} < 14)); then
+    update_package_lists postgresql postgresql-server-dev-all
+    major=$(apt-cache depends postgresql | sed -n 's/.*Depends: postgresql-\([0-9]*\)$/\1/p')
+    ((major >= 14)) || die "install PostgreSQL 14 or later; this system offers $major"
+  fi
+  need "postgresql-$major"
+  server_bindir=/usr/lib/postgresql/$major/bin
+}
+
+# That server, and all that it takes to build for it. Sets system_pg_config.
 need_postgres() {
   need make:make g++:c++ ccache:ccache
+  need_server
   if [[ -n ${PG_CONFIG:-} ]] || ! has_apt; then
-    system_pg_config=$(command -v "${PG_CONFIG:-pg_config}") ||
-      die "install PostgreSQL 14 or later with its server headers and libpq, or set PG_CONFIG"
+    system_pg_config=$(command -v "${PG_CONFIG:-pg_config}")
   else
-    local major
-    major=$(printf '%s\n' /usr/lib/postgresql/*/bin/postgres | cut -d/ -f5 | sort -n | tail -n 1)
-    if [[ $major == '*' ]] || ((${major%%.*} < 14)); then
-      update_package_lists postgresql postgresql-server-dev-all
-      major=$(apt-cache depends postgresql | sed -n 's/.*Depends: postgresql-\([0-9]*\)$/\1/p')
-      ((major >= 14)) || die "install PostgreSQL 14 or later; this system offers $major"
-    fi
-    need "postgresql-$major" "postgresql-server-dev-$major" libpq-dev libssl-dev
-    system_pg_config=/usr/lib/postgresql/$major/bin/pg_config
+    need "postgresql-server-dev-$(cut -d/ -f5 <<<"$server_bindir")" libpq-dev libssl-dev
+    system_pg_config=$server_bindir/pg_config
   fi
-  [[ -x $("$system_pg_config" --bindir)/postgres &&
-    -f $("$system_pg_config" --includedir-server)/postgres.h ]] ||
+  [[ -x $server_bindir/postgres && -f $("$system_pg_config" --includedir-server)/postgres.h ]] ||
     die "$system_pg_config has no server or no server headers: install both, or set PG_CONFIG"
 }
 

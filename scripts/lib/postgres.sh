@@ -91,7 +91,7 @@ need_assert_postgres() {
   local major name
   has_apt || die "a server with assertions is built from Debian's source package"
   major=$(system_major)
-  name=assert-$major
+  name=assert-$major-$(declare -f build_assert_postgres | digest)
   need bison flex libssl-dev zlib1g-dev libicu-dev pkg-config valgrind bzip2
   cached "$name" build_assert_postgres "postgresql-$major"
   pg_config=$cache/$name/bin/pg_config
@@ -106,8 +106,11 @@ build_assert_postgres() (
     'Created-By: Packages' | grep -E '/(debian|ubuntu|pub/repos/apt)/ ' | sort -u >sources.list
   local apt=(apt-get -o Dir::Etc::SourceList="$PWD/sources.list" -o Dir::Etc::SourceParts="$PWD/sources"
     -o Dir::State::Lists="$PWD/lists" -o Dir::Cache="$PWD")
+  # The tests set the clock back by months, and the checkpointer would then fail an assertion by
+  # wanting to sleep that long.
   quietly "${apt[@]}" update && quietly "${apt[@]}" source --download-only --only-source "$2" &&
     tar -xf "$2"_*.orig.tar.bz2 --strip-components=1 &&
+    sed -i 's/cur_timeout \* 1000L/Min(cur_timeout, 86400) * 1000L/' src/backend/postmaster/checkpointer.c &&
     quietly ./configure --prefix="$1" --enable-cassert --enable-tap-tests --with-openssl --with-icu \
       --without-readline CFLAGS='-Og -g1' CPPFLAGS=-DUSE_VALGRIND &&
     quietly make -j"$cores" install-world-bin &&
