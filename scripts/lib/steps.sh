@@ -58,8 +58,9 @@ finish_steps() {
   done
   echo && for name in "${started[@]}"; do cat "$logs/$name.result"; done
   echo "${#started[@]} steps took $((SECONDS / 60)) min $((SECONDS % 60)) s"
-  (cd "$logs" && grep -hE '^[0-9]+ passed, [0-9]+ failed$' "${started[@]/%/.log}" || true) |
-    awk '{ passed += $1; failed += $3 } END { printf "%d passed, %d failed\n", passed, failed }'
+  (cd "$logs" && cat "${started[@]/%/.log}") |
+    awk '/^[0-9]+ passed, [0-9]+ failed$/ { passed += $1; failed += $3 }
+      END { printf "%d passed, %d failed\n", passed, failed }'
   ((${#failed[@]} == 0)) || die "these failed: ${failed[*]}"
 }
 

@@ -26,7 +26,6 @@ bool may_issue(int64_t shard) {
 Finding check_shard_id(const Catalog& locked, bool is_needed) {
   if (const auto problem = settle_settings()) return report("error", *problem);
   settle_shard_rights(locked);
-  if (lists_no_shard(settings.shards)) return {"ok", "this server has no shard, and makes no IDs"};
   if (settings.owned_shards.none()) return report("error", *shard_problem(0));
   if (names_its_shards() && !is_needed) return {"ok", "none is set, and no default needs one"};
   if (const auto problem = shard_id_problem()) {
