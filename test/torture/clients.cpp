@@ -2,7 +2,10 @@
 // that arrives, and check them all at the end. An empty line of input asks for progress, and
 // any other ends the run.
 //
-// Usage: clients CONNINFO CLIENT_COUNT SEED
+// The portable edition promises only for transactions that write and commit. With `portable`, the
+// IDs of the others are checked for their order, and not kept.
+//
+// Usage: clients CONNINFO CLIENT_COUNT SEED [portable]
 #include <libpq-fe.h>
 
 #include <algorithm>
@@ -27,10 +30,12 @@ struct Run {
   int64_t last;
 };
 
+bool is_portable;
 std::atomic<bool> stopping;
 std::atomic<int64_t> received;
 std::atomic<int64_t> inversions;
 std::atomic<int64_t> strange_errors;
+thread_local bool was_warned;  // as by a commit whose wait for the standby was cancelled
 std::mutex highest_mutex;
 std::array<int64_t, kShards> highest_received;
 
@@ -45,26 +50,34 @@ std::string random_statement(int shard, std::mt19937_64& random) {
   const std::array<std::string, 3> queries{
       "SELECT snowflake_nextval(" + on + ")",
       "SELECT snowflake_nextval(" + on + ") FROM generate_series(1, " + count(2000) + ")",
-      "SELECT snowflake_nextval_batch(" + count(30'000) + ", " + on + ")"};
+      "SELECT snowflake_nextval_batch(" + count(is_portable ? 3000 : 30'000) + ", " + on + ")"};
   const std::string& query = queries[random() % queries.size()];
-  return random() % 2 == 0 ? query : "BEGIN; " + query + "; ROLLBACK";
+  if (is_portable && random() % 8 != 0) {
+    // A batch makes a write of its own.
+    return &query == &queries.back() ? query : query + "; INSERT INTO commits DEFAULT VALUES";
+  }
+  return !is_portable && random() % 2 == 0 ? query : "BEGIN; " + query + "; ROLLBACK";
 }
 
-// A lost connection, a server on its way down, or one of our refusals.
+// A lost connection, a cancel, a server on its way down, or one of our refusals.
 bool is_expected(const PGresult* error) {
   const char* state = PQresultErrorField(error, PG_DIAG_SQLSTATE);
-  return state == nullptr || std::string_view(state).starts_with("57P") ||
-         std::string_view(state).starts_with("55S");
+  return state == nullptr || std::string_view(state).starts_with("57") ||
+         (!is_portable && std::string_view(state).starts_with("55S"));
 }
 
 // Row by row, so that IDs count even if the server dies before the statement ends.
-bool take_ids(PGconn* connection, std::mt19937_64& random, std::vector<Run>& runs) {
+bool take_ids(PGconn* connection, std::mt19937_64& random, std::vector<Run>& kept) {
   const auto shard = static_cast<int>(random() % kShards);
   int64_t previous = raise_highest(shard, 0);
-  if (PQsendQuery(connection, random_statement(shard, random).c_str()) == 0) return false;
+  const std::string statement = random_statement(shard, random);
+  if (PQsendQuery(connection, statement.c_str()) == 0) return false;
   PQsetSingleRowMode(connection);
 
+  std::vector<Run> runs;
+  int64_t count = 0;
   bool succeeded = true;
+  was_warned = false;
   while (PGresult* result = PQgetResult(connection)) {
     if (PQresultStatus(result) == PGRES_FATAL_ERROR) {
       succeeded = false;
@@ -77,10 +90,14 @@ bool take_ids(PGconn* connection, std::mt19937_64& random, std::vector<Run>& run
       if (runs.empty() || runs.back().last != id - 1) runs.push_back({id, id});
       runs.back().last = id;
     }
-    received += PQntuples(result);
+    count += PQntuples(result);
     PQclear(result);
   }
-  raise_highest(shard, previous);
+  if (!is_portable || (succeeded && !was_warned && !statement.ends_with("ROLLBACK"))) {
+    kept.insert(kept.end(), runs.begin(), runs.end());
+    received += count;
+    raise_highest(shard, previous);
+  }
   return succeeded;
 }
 
@@ -89,7 +106,7 @@ void run_client(const char* conninfo, uint64_t seed, std::vector<Run>& runs) {
   while (!stopping) {
     const std::unique_ptr<PGconn, void (*)(PGconn*)> connection(PQconnectdb(conninfo), PQfinish);
     PQsetNoticeProcessor(
-        connection.get(), [](void*, const char*) {}, nullptr);
+        connection.get(), [](void*, const char*) { was_warned = true; }, nullptr);
     while (!stopping && take_ids(connection.get(), random, runs)) {
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(50));
@@ -112,7 +129,8 @@ int64_t count_duplicates(const std::vector<std::vector<Run>>& by_client) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc != 4) return 2;
+  if (argc != 4 && argc != 5) return 2;
+  is_portable = argc == 5;
   std::vector<std::vector<Run>> runs(std::strtoul(argv[2], nullptr, 10));
   {
     std::vector<std::jthread> clients;

@@ -5,22 +5,24 @@ use Etcd;
 use Getopt::Long;
 use IPC::Run;
 use Leases qw(create_registry leasing_from store_of);
+use Portable;
 use Server;
 use Test::More;
 use Time::HiRes qw(time);
 
 my %option = (faults => 30, ids => 5_000_000, seconds => 600, seed => int rand 1e9);
-GetOptions(\%option, qw(leases etcd faults=i ids=i seconds=i seed=i)) or BAIL_OUT('see --help');
+GetOptions(\%option, qw(leases etcd portable faults=i ids=i seconds=i seed=i)) or BAIL_OUT('see --help');
 note "repeat the faults with --seed $option{seed}";
 
 # Without leases it takes synchronous replication to carry the promise through a failover.
 my $period = 'snowflake.lease_period = 5s';
 my $etcd = $option{etcd} ? Etcd->create('etcd', members => 3) : undef;
 my $registry = $option{leases} || $etcd ? create_registry(conf => [$period], etcd => $etcd) : undef;
-my $primary = Server->create(
+my $primary = ($option{portable} ? 'Portable' : 'Server')->create(
 	'first', clock => '+0',
 	conf => [ 'restart_after_crash = on', 'max_worker_processes = 16', q{snowflake.shards = '0-1'}, 'snowflake.shard_id = 0',
 		$registry ? (leasing_from($registry), $period) : () ]);
+$primary->sql('CREATE TABLE commits ()') if $option{portable};
 my $standby = $primary->standby('second', clock => '+0');
 if (!$registry)
 {
@@ -33,7 +35,8 @@ $conninfo .= ' application_name=torture';
 # Leases need preloading, under which the server refuses such options at once.
 $conninfo .= q{ options='-c snowflake.shards=9 -c snowflake.max_lead=1h'} if !$registry;
 my ($to_clients, $from_clients, $errors) = (q{}) x 3;
-my $clients = IPC::Run::start([ "$ENV{BUILD_DIR}/clients", $conninfo, 4, $option{seed} ],
+my $clients = IPC::Run::start([ "$ENV{BUILD_DIR}/clients", $conninfo,
+		$option{portable} ? (16, $option{seed}, 'portable') : (4, $option{seed}) ],
 	\$to_clients, \$from_clients, \$errors,
 	IPC::Run::timeout($option{seconds} + 2 * $PostgreSQL::Test::Utils::timeout_default));
 END { local $? = $?; $clients->kill_kill if $clients }
@@ -89,6 +92,14 @@ my %faults = (
 	$registry ? ('registry crash' => sub { store_of($registry)->crash; store_of($registry)->start }) : (),
 	# It stays down until the next fault of etcd.
 	$etcd ? ('etcd leader lost' => sub { $etcd->start; $etcd->crash($etcd->leader) }) : ());
+if ($option{portable})
+{
+	$faults{'disconnect'} = delete $faults{'late load'};
+	delete $faults{'reload'};
+	$faults{'cancel'} = sub {
+		$primary->sql(q{SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE application_name = 'torture'});
+	};
+}
 my @menu = (('clock step') x 2, sort keys %faults);
 
 # The test library draws random numbers too, so each fault has its own seed. That is drawn, not
