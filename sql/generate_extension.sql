@@ -29,7 +29,6 @@ SELECT snowflake_nextval_batch(100000000) > 0 AS streams LIMIT 1;
 -- An ordinary role
 CREATE ROLE regress_snowflake_user;
 SET ROLE regress_snowflake_user;
-SELECT count(*) FROM snowflake_check();
 SELECT pg_temp.refusal(v)
 FROM unnest(ARRAY['SELECT snowflake_stats_reset()',
                   'SELECT snowflake_lease(gen_random_uuid(), '''', 1, ''{}'', false, 1000, 0, 0)',

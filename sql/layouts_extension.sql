@@ -1,7 +1,7 @@
 \set prelude `echo "${SOURCE_DIR:-.}"`/test/prelude.sql \i :prelude
 
 -- The type, and the spellings that the portable edition does not read
-SELECT snowflake_layout_send('sonyflake');
+SELECT snowflake_internal.layout_send('sonyflake');
 
 -- One form, whatever was typed and whatever the settings
 SET timezone = 'Asia/Tokyo';

@@ -60,7 +60,10 @@ while ($definitions =~ /^CREATE (?:FUNCTION|PROCEDURE) \@home\@\.(\w+)\(([^)]*)\
 }
 # settle_grants does the revoking, since it knows what the user has granted since.
 my @by_grant;
-$definitions =~ s/^REVOKE \w+ ON (?:FUNCTION|PROCEDURE) \S+?\.(\w+)\([^)]*\)\s+FROM PUBLIC;\n/push @by_grant, "'$1'"; q{}/mge;
+while ($definitions =~ s/^REVOKE \w+ ON (?:FUNCTION|PROCEDURE) ([^;]*)FROM PUBLIC;\n//m)
+{
+	push @by_grant, map { "'$_'" } $1 =~ /(\w+)\(/g;
+}
 
 my %parts = (
 	once => topic('once'),

@@ -1,4 +1,4 @@
--- snowflake 1.1, the portable edition: unique, time-ordered 64-bit IDs on PostgreSQL 14 or later.
+-- snowflake 1.2, the portable edition: unique, time-ordered 64-bit IDs on PostgreSQL 14 or later.
 --
 --     psql "$DATABASE_URL" -1 -f snowflake.sql
 --     SELECT snowflake_set_shard(5);
@@ -8,7 +8,7 @@
 -- on the database. The functions go into the current schema, and what is internal into the schema
 -- snowflake_portable. To update, run a newer file as the same role. The manual is docs/portable.md.
 --
--- MIT license. Built by src/portable/build.pl from src/portable/topics: make changes there.
+-- PostgreSQL Licence. Built by src/portable/build.pl from src/portable/topics: make changes there.
 DO $snowflake$
 DECLARE
     callers_path CONSTANT pg_catalog.text := pg_catalog.current_setting('search_path');
@@ -42,9 +42,9 @@ BEGIN
     is_update := to_regprocedure('snowflake_portable.edition_version()') IS NOT NULL;
     IF is_update THEN
         IF string_to_array(edition_version(), '.')::integer[]
-           > string_to_array('1.1', '.')::integer[] THEN
+           > string_to_array('1.2', '.')::integer[] THEN
             RAISE object_not_in_prerequisite_state USING
-                MESSAGE = format('this file is version 1.1, and the database has %s', edition_version()),
+                MESSAGE = format('this file is version 1.2, and the database has %s', edition_version()),
                 HINT = 'Run the newer file, or none.';
         END IF;
         home := home_schema();
@@ -337,7 +337,7 @@ CREATE FUNCTION snowflake_portable.composed(created_at timestamptz, shard bigint
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
     RETURN CASE
         WHEN created_at >= (layout).starts_at AND created_at < (layout).ends_at
-             AND shard BETWEEN 0 AND (layout).last_shard AND sequence BETWEEN 0 AND (layout).last_sequence
+             AND shard >= 0 AND shard <= (layout).last_shard AND sequence >= 0 AND sequence <= (layout).last_sequence
         THEN id_of(div(microseconds(created_at) - (layout).epoch_ms * 1000, (layout).tick_ms * 1000)::bigint,
                    shard, sequence, layout)
         ELSE bad_fields(created_at, shard, sequence, layout) END;
@@ -383,7 +383,8 @@ CREATE FUNCTION @home@.snowflake_decode(id bigint,
         OUT created_at timestamptz, OUT shard integer, OUT sequence integer)
     LANGUAGE sql STABLE STRICT PARALLEL SAFE
 BEGIN ATOMIC
-    SELECT @home@.snowflake_timestamp(id), @home@.snowflake_shard(id), @home@.snowflake_sequence(id);
+    SELECT @home@.snowflake_timestamp(id), @home@.snowflake_shard(key), @home@.snowflake_sequence(key)
+    FROM (SELECT CASE WHEN id < 0 AND id <= recorded_old_keys() THEN NULL ELSE id END) readable(key);
 END;
 CREATE FUNCTION @home@.snowflake_decode(id bigint, layout @home@.snowflake_layout,
         OUT created_at timestamptz, OUT shard integer, OUT sequence integer)
@@ -405,11 +406,13 @@ CREATE FUNCTION @home@.snowflake_first_id(since timestamptz) RETURNS bigint
 CREATE FUNCTION @home@.snowflake_first_id(since timestamptz, layout @home@.snowflake_layout) RETURNS bigint
     LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN first_id_at(since, parse_layout(layout));
 
+-- NULL for an old key, so that NOT does not match it either. In a WHERE, the planner drops that arm.
 CREATE FUNCTION @home@.snowflake_between(id bigint, since timestamptz, until timestamptz)
     RETURNS boolean LANGUAGE sql STABLE PARALLEL SAFE
     RETURN id >= range_first(since, until, recorded_layout())
-       AND id <= range_last(since, until, recorded_layout())
-       AND (recorded_old_keys() IS NULL OR id > recorded_old_keys());
+           AND id <= range_last(since, until, recorded_layout())
+           AND (recorded_old_keys() IS NULL OR id > recorded_old_keys())
+        OR recorded_old_keys() IS NOT NULL AND id <= recorded_old_keys() AND NULL;
 CREATE FUNCTION @home@.snowflake_between(id bigint, since timestamptz, until timestamptz,
         layout @home@.snowflake_layout)
     RETURNS boolean LANGUAGE sql IMMUTABLE PARALLEL SAFE
@@ -741,7 +744,7 @@ BEGIN
 END $$;
 
 CREATE FUNCTION snowflake_portable.checked_shard(shard bigint) RETURNS bigint LANGUAGE sql VOLATILE
-    RETURN CASE WHEN shard BETWEEN 0 AND (recorded_layout()).last_shard
+    RETURN CASE WHEN shard >= 0 AND shard <= (recorded_layout()).last_shard
                      AND (isempty(recorded_pool()) OR NOT recorded_pool() @> (shard & 2147483647)::integer)
                 THEN shard ELSE bad_shard(shard) END;
 
@@ -886,7 +889,7 @@ END;
 -- What the file asks of the edition that it finds, and the rights that it leaves.
 
 CREATE FUNCTION snowflake_portable.edition_version() RETURNS text
-    LANGUAGE sql STABLE PARALLEL SAFE RETURN '1.1';
+    LANGUAGE sql STABLE PARALLEL SAFE RETURN '1.2';
 
 CREATE FUNCTION snowflake_portable.home_schema() RETURNS name
     LANGUAGE plpgsql STABLE SET search_path FROM CURRENT AS $$
@@ -1052,9 +1055,9 @@ DECLARE
 BEGIN
     IF largest >= present THEN
         RAISE invalid_parameter_value USING
-            MESSAGE = format('the largest old key, %s, is not below the IDs of the present', largest),
-            DETAIL = format('They start at %s.', present),
-            HINT = 'Choose a layout with an earlier epoch, so that its IDs are above the old keys.';
+            MESSAGE = format('old keys cannot reach %s', largest),
+            DETAIL = format('New IDs start at %s, and would count as old.', present),
+            HINT = 'Check the number and the clock, or choose a layout with an earlier epoch.';
     END IF;
 END $$;
 
@@ -1279,19 +1282,26 @@ BEGIN
     detail := format('"%s" ends at %s', (recorded_layout()).printed, ends_at);
 END $$;
 
--- The columns whose default is the generator alone, and those that reference them.
-CREATE FUNCTION snowflake_portable.check_columns(OUT status text, OUT detail text)
-    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT SET jit = off AS $$
+-- The columns whose default is the generator alone.
+CREATE FUNCTION snowflake_portable.id_columns() RETURNS TABLE (table_id oid, number smallint)
+    LANGUAGE plpgsql STABLE SET search_path FROM CURRENT AS $$
 DECLARE
     generators CONSTANT oid[] := ARRAY(
         SELECT oid FROM pg_proc
         WHERE proname IN ('snowflake_id', 'snowflake_nextval') AND oid IN (SELECT public_routines()));
 BEGIN
+    RETURN QUERY
+    SELECT adrelid, adnum FROM pg_attrdef
+    WHERE oid IN (SELECT objid FROM pg_depend
+                  WHERE classid = 'pg_attrdef'::regclass AND refclassid = 'pg_proc'::regclass
+                  GROUP BY objid HAVING bool_and(refobjid = ANY (generators)));
+END $$;
+
+CREATE FUNCTION snowflake_portable.check_columns(OUT status text, OUT detail text)
+    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT SET jit = off AS $$
+BEGIN
     WITH RECURSIVE keys(table_id, number) AS (
-        SELECT adrelid, adnum FROM pg_attrdef
-        WHERE oid IN (SELECT objid FROM pg_depend
-                      WHERE classid = 'pg_attrdef'::regclass AND refclassid = 'pg_proc'::regclass
-                      GROUP BY objid HAVING bool_and(refobjid = ANY (generators)))
+        SELECT * FROM id_columns()
         UNION
         SELECT conrelid, conkey[array_position(confkey, number)]
         FROM keys JOIN pg_constraint ON confrelid = table_id AND number = ANY (confkey))
@@ -1301,7 +1311,18 @@ BEGIN
     WHERE (recorded_layout()).last_id > CASE coalesce(nullif(typbasetype, 0), atttypid)::regtype
         WHEN 'smallint'::regtype THEN 32767 WHEN 'integer'::regtype THEN 2147483647
         WHEN 'real'::regtype THEN 1 << 24 WHEN 'double precision'::regtype THEN 1::bigint << 53 END;
-    status := CASE WHEN detail IS NULL THEN 'ok' ELSE 'error' END;
+    IF detail IS NOT NULL THEN
+        status := 'error';
+        RETURN;
+    END IF;
+
+    SELECT 'keys from a sequence read as IDs of the layout''s first moments, until you call '
+           'snowflake_set_old_keys(). They are in: ' || string_agg(table_id::regclass::text, ', ' ORDER BY table_id)
+    INTO detail
+    FROM id_columns() JOIN pg_depend ON (refclassid, refobjid, refobjsubid) = ('pg_class'::regclass, table_id, number)
+         JOIN pg_sequence ON (classid, objid) = ('pg_class'::regclass, seqrelid)
+    WHERE recorded_old_keys() IS NULL;
+    status := CASE WHEN detail IS NULL THEN 'ok' ELSE 'warning' END;
     detail := coalesce(detail, 'no column that takes IDs is too narrow');
 END $$;
 
@@ -1332,18 +1353,30 @@ END $$;
 CREATE FUNCTION @home@.snowflake_check() RETURNS TABLE (name text, status text, detail text)
     LANGUAGE sql VOLATILE ROWS 5
 BEGIN ATOMIC
-    SELECT 'shard_id', * FROM check_shard()
-    UNION ALL SELECT 'clock', * FROM check_clock()
-    UNION ALL SELECT 'layout', * FROM check_layout()
-    UNION ALL SELECT 'columns', * FROM check_columns()
-    UNION ALL SELECT 'edition', * FROM check_state();
+    SELECT 'shard_id' AS name, * FROM check_shard()
+    UNION ALL SELECT 'clock' AS name, * FROM check_clock()
+    UNION ALL SELECT 'layout' AS name, * FROM check_layout()
+    UNION ALL SELECT 'columns' AS name, * FROM check_columns()
+    UNION ALL SELECT 'edition' AS name, * FROM check_state();
 END;
 
 -- The end of a first install.
+
+-- What the extension has left behind, in this database or in the dump that it came from.
+CREATE FUNCTION snowflake_portable.extensions_record(name name) RETURNS text
+    LANGUAGE plpgsql STABLE SET search_path FROM CURRENT AS $$
+BEGIN
+    RETURN (SELECT split_part(prosrc, '''', 2) FROM pg_proc
+            WHERE proname = name AND pronargs = 0
+              AND (pg_has_role(proowner, 'pg_database_owner', 'USAGE') OR pg_get_userbyid(proowner) = current_user)
+            ORDER BY pronamespace <> quote_ident(home_schema())::regnamespace LIMIT 1);
+END $$;
+
 DO $$
 BEGIN
     IF (recorded_layout()).printed IS NULL THEN
-        PERFORM record_layout(parse_layout('default'));
+        PERFORM record_layout(parse_layout(coalesce(extensions_record('snowflake_recorded_layout'), 'default')));
+        PERFORM write_record('recorded_old_keys', extensions_record('snowflake_recorded_old_keys')::bigint);
         EXECUTE format('CREATE OPERATOR %1$I.= (FUNCTION = same_layout, LEFTARG = %2$s, RIGHTARG = %2$s);'
                        'CREATE OPERATOR %1$I.<> (FUNCTION = other_layout, LEFTARG = %2$s, RIGHTARG = %2$s)',
                        home_schema(), format('%I.snowflake_layout', home_schema()));

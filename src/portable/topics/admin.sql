@@ -16,9 +16,9 @@ DECLARE
 BEGIN
     IF largest >= present THEN
         RAISE invalid_parameter_value USING
-            MESSAGE = format('the largest old key, %s, is not below the IDs of the present', largest),
-            DETAIL = format('They start at %s.', present),
-            HINT = 'Choose a layout with an earlier epoch, so that its IDs are above the old keys.';
+            MESSAGE = format('old keys cannot reach %s', largest),
+            DETAIL = format('New IDs start at %s, and would count as old.', present),
+            HINT = 'Check the number and the clock, or choose a layout with an earlier epoch.';
     END IF;
 END $$;
 

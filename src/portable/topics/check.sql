@@ -57,19 +57,26 @@ BEGIN
     detail := format('"%s" ends at %s', (recorded_layout()).printed, ends_at);
 END $$;
 
--- The columns whose default is the generator alone, and those that reference them.
-CREATE FUNCTION snowflake_portable.check_columns(OUT status text, OUT detail text)
-    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT SET jit = off AS $$
+-- The columns whose default is the generator alone.
+CREATE FUNCTION snowflake_portable.id_columns() RETURNS TABLE (table_id oid, number smallint)
+    LANGUAGE plpgsql STABLE SET search_path FROM CURRENT AS $$
 DECLARE
     generators CONSTANT oid[] := ARRAY(
         SELECT oid FROM pg_proc
         WHERE proname IN ('snowflake_id', 'snowflake_nextval') AND oid IN (SELECT public_routines()));
 BEGIN
+    RETURN QUERY
+    SELECT adrelid, adnum FROM pg_attrdef
+    WHERE oid IN (SELECT objid FROM pg_depend
+                  WHERE classid = 'pg_attrdef'::regclass AND refclassid = 'pg_proc'::regclass
+                  GROUP BY objid HAVING bool_and(refobjid = ANY (generators)));
+END $$;
+
+CREATE FUNCTION snowflake_portable.check_columns(OUT status text, OUT detail text)
+    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT SET jit = off AS $$
+BEGIN
     WITH RECURSIVE keys(table_id, number) AS (
-        SELECT adrelid, adnum FROM pg_attrdef
-        WHERE oid IN (SELECT objid FROM pg_depend
-                      WHERE classid = 'pg_attrdef'::regclass AND refclassid = 'pg_proc'::regclass
-                      GROUP BY objid HAVING bool_and(refobjid = ANY (generators)))
+        SELECT * FROM id_columns()
         UNION
         SELECT conrelid, conkey[array_position(confkey, number)]
         FROM keys JOIN pg_constraint ON confrelid = table_id AND number = ANY (confkey))
@@ -79,7 +86,18 @@ BEGIN
     WHERE (recorded_layout()).last_id > CASE coalesce(nullif(typbasetype, 0), atttypid)::regtype
         WHEN 'smallint'::regtype THEN 32767 WHEN 'integer'::regtype THEN 2147483647
         WHEN 'real'::regtype THEN 1 << 24 WHEN 'double precision'::regtype THEN 1::bigint << 53 END;
-    status := CASE WHEN detail IS NULL THEN 'ok' ELSE 'error' END;
+    IF detail IS NOT NULL THEN
+        status := 'error';
+        RETURN;
+    END IF;
+
+    SELECT 'keys from a sequence read as IDs of the layout''s first moments, until you call '
+           'snowflake_set_old_keys(). They are in: ' || string_agg(table_id::regclass::text, ', ' ORDER BY table_id)
+    INTO detail
+    FROM id_columns() JOIN pg_depend ON (refclassid, refobjid, refobjsubid) = ('pg_class'::regclass, table_id, number)
+         JOIN pg_sequence ON (classid, objid) = ('pg_class'::regclass, seqrelid)
+    WHERE recorded_old_keys() IS NULL;
+    status := CASE WHEN detail IS NULL THEN 'ok' ELSE 'warning' END;
     detail := coalesce(detail, 'no column that takes IDs is too narrow');
 END $$;
 
@@ -110,9 +128,9 @@ END $$;
 CREATE FUNCTION @home@.snowflake_check() RETURNS TABLE (name text, status text, detail text)
     LANGUAGE sql VOLATILE ROWS 5
 BEGIN ATOMIC
-    SELECT 'shard_id', * FROM check_shard()
-    UNION ALL SELECT 'clock', * FROM check_clock()
-    UNION ALL SELECT 'layout', * FROM check_layout()
-    UNION ALL SELECT 'columns', * FROM check_columns()
-    UNION ALL SELECT 'edition', * FROM check_state();
+    SELECT 'shard_id' AS name, * FROM check_shard()
+    UNION ALL SELECT 'clock' AS name, * FROM check_clock()
+    UNION ALL SELECT 'layout' AS name, * FROM check_layout()
+    UNION ALL SELECT 'columns' AS name, * FROM check_columns()
+    UNION ALL SELECT 'edition' AS name, * FROM check_state();
 END;

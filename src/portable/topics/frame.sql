@@ -8,7 +8,7 @@
 -- on the database. The functions go into the current schema, and what is internal into the schema
 -- snowflake_portable. To update, run a newer file as the same role. The manual is docs/portable.md.
 --
--- MIT license. Built by src/portable/build.pl from src/portable/topics: make changes there.
+-- PostgreSQL Licence. Built by src/portable/build.pl from src/portable/topics: make changes there.
 DO $snowflake$
 DECLARE
     callers_path CONSTANT pg_catalog.text := pg_catalog.current_setting('search_path');

@@ -27,7 +27,7 @@ BEGIN
 END $$;
 
 CREATE FUNCTION snowflake_portable.checked_shard(shard bigint) RETURNS bigint LANGUAGE sql VOLATILE
-    RETURN CASE WHEN shard BETWEEN 0 AND (recorded_layout()).last_shard
+    RETURN CASE WHEN shard >= 0 AND shard <= (recorded_layout()).last_shard
                      AND (isempty(recorded_pool()) OR NOT recorded_pool() @> (shard & 2147483647)::integer)
                 THEN shard ELSE bad_shard(shard) END;
 

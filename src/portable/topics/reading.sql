@@ -52,7 +52,7 @@ CREATE FUNCTION snowflake_portable.composed(created_at timestamptz, shard bigint
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
     RETURN CASE
         WHEN created_at >= (layout).starts_at AND created_at < (layout).ends_at
-             AND shard BETWEEN 0 AND (layout).last_shard AND sequence BETWEEN 0 AND (layout).last_sequence
+             AND shard >= 0 AND shard <= (layout).last_shard AND sequence >= 0 AND sequence <= (layout).last_sequence
         THEN id_of(div(microseconds(created_at) - (layout).epoch_ms * 1000, (layout).tick_ms * 1000)::bigint,
                    shard, sequence, layout)
         ELSE bad_fields(created_at, shard, sequence, layout) END;
@@ -98,7 +98,8 @@ CREATE FUNCTION @home@.snowflake_decode(id bigint,
         OUT created_at timestamptz, OUT shard integer, OUT sequence integer)
     LANGUAGE sql STABLE STRICT PARALLEL SAFE
 BEGIN ATOMIC
-    SELECT @home@.snowflake_timestamp(id), @home@.snowflake_shard(id), @home@.snowflake_sequence(id);
+    SELECT @home@.snowflake_timestamp(id), @home@.snowflake_shard(key), @home@.snowflake_sequence(key)
+    FROM (SELECT CASE WHEN id < 0 AND id <= recorded_old_keys() THEN NULL ELSE id END) readable(key);
 END;
 CREATE FUNCTION @home@.snowflake_decode(id bigint, layout @home@.snowflake_layout,
         OUT created_at timestamptz, OUT shard integer, OUT sequence integer)
@@ -120,11 +121,13 @@ CREATE FUNCTION @home@.snowflake_first_id(since timestamptz) RETURNS bigint
 CREATE FUNCTION @home@.snowflake_first_id(since timestamptz, layout @home@.snowflake_layout) RETURNS bigint
     LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN first_id_at(since, parse_layout(layout));
 
+-- NULL for an old key, so that NOT does not match it either. In a WHERE, the planner drops that arm.
 CREATE FUNCTION @home@.snowflake_between(id bigint, since timestamptz, until timestamptz)
     RETURNS boolean LANGUAGE sql STABLE PARALLEL SAFE
     RETURN id >= range_first(since, until, recorded_layout())
-       AND id <= range_last(since, until, recorded_layout())
-       AND (recorded_old_keys() IS NULL OR id > recorded_old_keys());
+           AND id <= range_last(since, until, recorded_layout())
+           AND (recorded_old_keys() IS NULL OR id > recorded_old_keys())
+        OR recorded_old_keys() IS NOT NULL AND id <= recorded_old_keys() AND NULL;
 CREATE FUNCTION @home@.snowflake_between(id bigint, since timestamptz, until timestamptz,
         layout @home@.snowflake_layout)
     RETURNS boolean LANGUAGE sql IMMUTABLE PARALLEL SAFE
