@@ -10,7 +10,7 @@ RETURN lower(replace(name, '_'::text, ''::text) COLLATE "C");
 
 -- A map to each key from the names that a reference to it would have. For posts.id they are:
 --   postid, postsid    the end of a name
---   =post              a whole name; also that of each column that is known to hold a key
+--   =post              a whole name; also that of a column that holds a key, unless it is one plain word
 --   post.id, posts.id  the key in a copy of its table
 CREATE FUNCTION snowflake_internal.convert_aliases(columns snowflake_internal.convert_column[]) RETURNS jsonb
     LANGUAGE sql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, snowflake_internal, pg_temp
@@ -26,7 +26,7 @@ AS $$
         WHERE k.needs_default AND a.alias IS NOT NULL AND stem <> ''
         UNION ALL
         SELECT '=' || plain, 'the same key as ' || label, false FROM unnest(columns), convert_plain(name) plain
-        WHERE NOT (is_key OR is_inherited OR is_regenerated) AND plain <> 'id') a(alias, label, is_key)
+        WHERE NOT (is_key OR is_inherited OR is_regenerated) AND (plain LIKE '_%id' OR cardinality(convert_words(name)) > 1)) a(alias, label, is_key)
 $$;
 
 -- The key that a name seems to refer to. For manager_staff_id it tries managerstaffid, then staffid.

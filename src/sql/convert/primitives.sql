@@ -21,10 +21,6 @@ CREATE FUNCTION snowflake_internal.convert_rehearse(relations oid[], numbers sma
     RETURNS TABLE (place integer, complaint text)
     AS 'MODULE_PATHNAME', 'snowflake_convert_rehearse' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE ROWS 1;
 
--- Takes all the locks or none, until it has them all.
-CREATE FUNCTION snowflake_internal.convert_lock(relations regclass[], is_exclusive boolean, online boolean)
-    RETURNS void AS 'MODULE_PATHNAME', 'snowflake_convert_lock' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
-
 -- Makes every connection compile its PL/pgSQL functions again, for the owner of a table that changed.
 CREATE FUNCTION snowflake_internal.convert_renew_functions(changed regclass) RETURNS void
     AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;

@@ -50,7 +50,7 @@ BEGIN
     request := convert_request(keys, also, shard, false, path);
     PERFORM convert_vet(request, true);
     IF NOT dry_run THEN
-        PERFORM convert_lock(convert_locks(request), true, false);
+        PERFORM take_locks(convert_locks(request));
         request := convert_request(request.keys, request.also, shard, false, path);
         PERFORM convert_vet(request, false);
     END IF;
