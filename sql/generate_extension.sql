@@ -23,7 +23,7 @@ SELECT snowflake_stats_reset();
 SELECT max(id) = snowflake_lastval() AS is_last FROM snowflake_nextval_batch(50000, 9) id;
 SELECT snowflake_shard(snowflake_nextval_batch(2));
 SELECT shard, issued, clock_rollbacks, largest_rollback, leased_until, lease_losses
-FROM snowflake_stats WHERE shard IN (5, 9, 77);
+FROM snowflake_stats WHERE shard IN (5, 9);
 SELECT snowflake_nextval_batch(100000000) > 0 AS streams LIMIT 1;
 
 -- An ordinary role
