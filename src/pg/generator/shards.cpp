@@ -2,6 +2,7 @@
 
 #include "core/scanner.h"
 
+#include "pg/generator/pooled.h"
 #include "pg/generator/refusals.h"
 #include "pg/support/values.h"
 
@@ -10,6 +11,8 @@ namespace {
 
 constexpr const char* kHowToSetShard =
     "Run SET snowflake.shard_id = 1, or set it in postgresql.conf. Give each server its own.";
+
+ShardSet unpooled;
 
 const char* describe(const ShardListResult& list) {
   const char* item = show(list.culprit);
@@ -40,12 +43,16 @@ void keep_workers_own_shards() {
 
 void settle_shard_rights(const Catalog& found) {
   const bool needs_lease = leases_apply();
+  ShardSet open = ShardSet{}.set();
+  keep_off_pools(open);
+  unpooled = open;
   shard_rights = {std::min(found.layout.shard_count(), kMaxShards), settings.owned_shards,
                   needs_lease ? kShardAuto : found.citus.group.value_or(kShardAuto), needs_lease};
   settings.has_changed = true;  // for a window that went by the old rights
   settings.is_shard_id_cached = found.citus.role == CitusRole::worker && is_citus_task() &&
                                 trim(settings.shards).empty() && !needs_lease;
   if (settings.is_shard_id_cached) keep_workers_own_shards();
+  shard_rights.usable &= unpooled;
 }
 
 std::optional<Problem> shard_problem(int64_t shard) {
@@ -61,6 +68,7 @@ std::optional<Problem> shard_problem(int64_t shard) {
                    "Write a list such as '0-255,1000', and reload the configuration.",
                    describe(list)};
   }
+  if (!unpooled[shard]) return shard_is_pooled(shard);
   const char* message = psprintf("shard %s is not owned by this server", show_number(shard));
   if (trim(settings.shards).empty()) {
     return Problem{kShardNotOwned, message,
