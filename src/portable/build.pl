@@ -10,7 +10,7 @@ use FindBin;
 use List::Util qw(uniq);
 
 # In the order of their dependencies.
-my @topics = qw(layouts reading text_forms word generator install admin pool_support check last);
+my @topics = qw(layouts reading text_forms word generator install admin pool_support pool check last);
 
 chdir "$FindBin::Bin/../..";
 

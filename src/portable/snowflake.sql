@@ -942,6 +942,8 @@ BEGIN
         '%1$I.snowflake_set_old_keys(bigint)',
         '%1$I.snowflake_advance(bigint)',
         '%1$I.snowflake_reset_horizon()',
+        '%1$I.snowflake_reserve(integer, bigint, bigint, bigint, text)',
+        '%1$I.snowflake_set_pool(text, interval, timestamptz, boolean)',
         '%1$I.snowflake_check()']) signature,
          to_regprocedure(format(signature, home_schema())) routine
     WHERE routine IS NOT NULL;
@@ -1016,7 +1018,14 @@ DECLARE
         'snowflake_advance',
         'snowflake_reset_horizon',
         'pool_claim',
-        'pool_publish'];
+        'pool_publish',
+        'pool_fence',
+        'pool_pick',
+        'snowflake_reserve',
+        'snowflake_set_pool',
+        'pool_handover',
+        'pool_create_tables',
+        'pool_record_history'];
     internal CONSTANT oid := 'snowflake_portable'::regnamespace;
     object record;
 BEGIN
@@ -1148,6 +1157,7 @@ BEGIN
             DETAIL = format('Its time is %s.', made_at),
             HINT = 'The limit is one hour. Check the clock, and that the ID has this database''s layout.';
     END IF;
+    PERFORM pool_advance(ms_of(id, recorded_layout()));
     PERFORM pass_tick(id >> (recorded_layout()).low_bits);
 END $$;
 
@@ -1222,6 +1232,581 @@ BEGIN
             HINT = 'Call it again.';
     END IF;
 END $$;
+
+-- Granting spans. A shard's row holds the end of its last span, and the next starts there or later,
+-- whoever asks. No span ends more than a period after the clock, which bounds those that are lost.
+
+CREATE FUNCTION snowflake_portable.pool_refuse_clock(now_ms bigint, needed_ms bigint) RETURNS void
+    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
+AS $$
+BEGIN
+    RAISE SQLSTATE '55S01' USING
+        MESSAGE = format('the clock is %s too early for the next span',
+                         (needed_ms - now_ms) * interval '1 ms'),
+        DETAIL = format('The clock reads %s.', pool_time(now_ms)),
+        HINT = 'Correct the server''s clock, or wait. If a wrong clock granted spans far ahead, and '
+               'none of their IDs is kept, call snowflake_set_pool() with forget_future => true.';
+END
+$$;
+
+-- If grants may have been lost, keeps new spans from starting before reach_ms, and returns true.
+CREATE FUNCTION snowflake_portable.pool_fence(reach_ms bigint) RETURNS boolean
+    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
+AS $$
+DECLARE
+    latest_ms bigint := (SELECT max(reserved_ms) FROM pool_spans);
+    now_ms bigint := pool_clock();
+BEGIN
+    PERFORM FROM pool_settings FOR UPDATE;
+    UPDATE pool_settings SET fence_ms = greatest(fence_ms, reach_ms)
+    WHERE history <> pool_history(xmin);
+    IF NOT FOUND THEN
+        RETURN false;
+    END IF;
+    -- A fence from a clock that is known to be slow would fall short.
+    IF now_ms < latest_ms THEN
+        PERFORM pool_refuse_clock(now_ms, latest_ms);
+    END IF;
+    PERFORM pool_record_history();
+    RETURN true;
+END
+$$;
+
+-- Locks a shard's row: the caller's own if no one else has had a later span on it, or else a free
+-- one. The caller may know of grants that are lost, or have missed the reply to its last request.
+CREATE FUNCTION snowflake_portable.pool_pick(held_shard integer, held_end_ms bigint, now_ms bigint,
+        period_ms bigint, OUT shard integer, OUT end_ms bigint)
+    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
+AS $$
+DECLARE
+    own int4multirange := pool_own_shards();
+    first_end_ms bigint;
+BEGIN
+    SELECT s.shard, s.end_ms INTO shard, end_ms FROM pool_spans s
+    WHERE s.shard = held_shard AND (s.end_ms <= held_end_ms OR s.renewed_from_ms = held_end_ms)
+      AND s.is_pooled AND s.shard <@ own
+    FOR UPDATE SKIP LOCKED;
+    IF FOUND THEN
+        RETURN;
+    END IF;
+    SELECT s.shard, s.end_ms INTO shard, end_ms FROM pool_spans s
+    WHERE s.end_ms <= now_ms AND s.is_pooled AND s.shard <@ own
+    ORDER BY s.shard LIMIT 1 FOR UPDATE SKIP LOCKED;
+    IF FOUND THEN
+        RETURN;
+    END IF;
+
+    SELECT min(s.end_ms) INTO first_end_ms FROM pool_spans s WHERE s.is_pooled AND s.shard <@ own;
+    IF first_end_ms IS NULL THEN
+        PERFORM pool_require_own(pooled_shards());
+        PERFORM pool_refuse_missing();
+    ELSIF first_end_ms > pool_clock() + period_ms THEN
+        PERFORM pool_refuse_clock(now_ms, first_end_ms);
+    END IF;
+    RAISE SQLSTATE '55S03' USING
+        MESSAGE = 'the pool of shards is full',
+        DETAIL = format('Shards %s are all reserved. A process keeps its shard for up to %s after '
+                        'it ends.', pool_show_shards(pooled_shards() * own),
+                        period_ms * interval '1 ms'),
+        HINT = 'Widen the pool with snowflake_set_pool().';
+END
+$$;
+
+CREATE FUNCTION snowflake_portable.pool_refuse_missing() RETURNS void
+    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
+AS $$
+BEGIN
+    RAISE object_not_in_prerequisite_state USING
+        MESSAGE = format('database "%s" has no pool of shards', current_database()),
+        HINT = 'Call snowflake_set_pool() with shards that no server uses, such as ''1000-1999''.';
+END
+$$;
+
+CREATE FUNCTION snowflake_portable.pool_check_request(held_shard integer, held_end_ms bigint)
+    RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
+AS $$
+BEGIN
+    -- A procedure that commits cannot be SECURITY DEFINER, so the caller needs no right but that
+    -- to the procedure, and it is checked again here.
+    IF NOT pool_may_reserve(coalesce(nullif(current_setting('role'), 'none'), session_user)::name)
+    THEN
+        RAISE insufficient_privilege USING
+            MESSAGE = 'permission denied for procedure snowflake_reserve';
+    END IF;
+    IF (held_shard IS NULL) <> (held_end_ms IS NULL) OR held_end_ms NOT BETWEEN -1e14 AND 1e16 THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('shard %L and end_ms %L are not a span''s', held_shard, held_end_ms),
+            HINT = 'Pass both as the last call returned them, or neither.';
+    END IF;
+    IF current_setting('transaction_read_only')::boolean THEN
+        RAISE read_only_sql_transaction USING
+            MESSAGE = 'cannot execute snowflake_reserve() on a standby or in a read-only session',
+            HINT = 'Call it on the primary, in a session that may write.';
+    END IF;
+    IF NOT pool_exists() THEN
+        PERFORM pool_refuse_missing();
+    END IF;
+END
+$$;
+
+-- One try. The shard is NULL if the caller should commit, and try again in a moment.
+CREATE FUNCTION snowflake_portable.pool_grant(held_shard integer, held_end_ms bigint, try integer,
+        OUT shard integer, OUT start_ms bigint, OUT end_ms bigint, OUT layout text)
+    LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, snowflake_portable, pg_temp
+AS $$
+DECLARE
+    shortest_span_ms CONSTANT bigint := 100;
+    longest_wait_ms CONSTANT bigint := 2500;
+    last_try CONSTANT integer := 30;
+    grid record;
+    pool record;
+    picked record;
+    now_ms bigint;
+    limit_ms bigint;
+BEGIN
+    PERFORM pool_check_request(held_shard, held_end_ms);
+    -- First, so that the settings are not from before a snowflake_set_pool() that it waits for.
+    LOCK pool_spans IN ROW EXCLUSIVE MODE;
+    SELECT period_ms, fence_ms, history = pool_history(xmin) AS is_unbroken
+    INTO pool FROM pool_settings;
+    IF NOT FOUND THEN
+        PERFORM pool_refuse_missing();
+    END IF;
+    now_ms := pool_clock();
+    IF NOT pool.is_unbroken THEN
+        IF pool_fence(now_ms + pool.period_ms) THEN
+            PERFORM pool_publish(pooled_shards(), '{}', NULL);
+        END IF;
+        RETURN;
+    END IF;
+
+    grid := pool_grid();
+    IF now_ms < grid.epoch_ms THEN
+        PERFORM pool_refuse_clock(now_ms, grid.epoch_ms);
+    END IF;
+    picked := pool_pick(held_shard, held_end_ms, now_ms, pool.period_ms);
+    start_ms := pool_next_tick(
+        greatest(now_ms - grid.tick_ms + 1, picked.end_ms, held_end_ms, pool.fence_ms),
+        grid.epoch_ms, grid.tick_ms);
+    limit_ms := least(grid.end_ms, pool_next_tick(now_ms + pool.period_ms - grid.tick_ms + 1,
+                                                  grid.epoch_ms, grid.tick_ms));
+    IF start_ms >= grid.end_ms THEN
+        RAISE sequence_generator_limit_exceeded USING
+            MESSAGE = format('the layout''s time is used up at %s', pool_time(grid.end_ms)),
+            HINT = 'If the clock is wrong, correct it. If not, new IDs need a layout that lasts '
+                   'longer.';
+    END IF;
+
+    IF limit_ms >= least(start_ms + shortest_span_ms, grid.end_ms) THEN
+        SELECT pool_next_tick(claim.start_ms, grid.epoch_ms, grid.tick_ms), claim.end_ms
+        INTO start_ms, end_ms FROM pool_claim(picked.shard, start_ms, limit_ms) claim;
+    END IF;
+    IF start_ms < end_ms THEN
+        UPDATE pool_spans s
+        SET start_ms = pool_grant.start_ms, end_ms = pool_grant.end_ms, reserved_ms = now_ms,
+            renewed_from_ms = CASE s.shard WHEN held_shard THEN held_end_ms END,
+            holder = concat_ws(' ', session_user, nullif(current_setting('application_name'), ''))
+        WHERE s.shard = picked.shard;
+        shard := picked.shard;
+        layout := grid.layout;
+    ELSIF try >= last_try OR start_ms - coalesce(end_ms, limit_ms) > longest_wait_ms THEN
+        IF end_ms < limit_ms THEN
+            RAISE SQLSTATE '55S03' USING
+                MESSAGE = format('the lease on shard %s does not reach %s', picked.shard,
+                                 pool_time(start_ms)),
+                HINT = 'snowflake_check() says whether the registry can be reached.';
+        END IF;
+        PERFORM pool_refuse_clock(now_ms, start_ms + shortest_span_ms - pool.period_ms);
+    END IF;
+END
+$$;
+
+-- With a SET clause it could not commit, so every name in it is qualified.
+CREATE PROCEDURE @home@.snowflake_reserve(INOUT shard integer DEFAULT NULL,
+        INOUT start_ms bigint DEFAULT NULL, INOUT end_ms bigint DEFAULT NULL,
+        INOUT now_ms bigint DEFAULT NULL, INOUT layout text DEFAULT NULL)
+    LANGUAGE plpgsql
+AS $$
+DECLARE
+    span record;
+BEGIN
+    FOR try IN 1 .. 1000 LOOP
+        COMMIT;  -- fails inside a transaction, whose rollback would take the grant back
+        SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+        SET LOCAL synchronous_commit = on;
+        span := snowflake_portable.pool_grant(shard, end_ms, try);
+        COMMIT;
+        EXIT WHEN span.shard IS NOT NULL;
+        PERFORM pg_catalog.pg_sleep(0.1::double precision);
+    END LOOP;
+    ASSERT span.shard IS NOT NULL, 'the pool''s history keeps changing';
+    PERFORM snowflake_portable.pool_confirm();
+    shard := span.shard;
+    start_ms := span.start_ms;
+    end_ms := span.end_ms;
+    now_ms := snowflake_portable.pool_ms(pg_catalog.clock_timestamp());
+    layout := span.layout;
+END
+$$;
+COMMENT ON PROCEDURE @home@.snowflake_reserve(integer, bigint, bigint, bigint, text)
+    IS 'reserve a shard of the pool for a span of time, or renew one';
+
+CREATE FUNCTION snowflake_portable.pool_may_reserve(caller name) RETURNS boolean
+    LANGUAGE sql STABLE STRICT
+    RETURN pg_catalog.has_function_privilege(caller,
+        '@home@.snowflake_reserve(integer, bigint, bigint, bigint, text)'::regprocedure::oid,
+        'EXECUTE');
+
+-- Setting the pool up, and what others must do on its account.
+
+CREATE FUNCTION snowflake_portable.pool_period_ms(period interval) RETURNS bigint
+    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
+AS $$
+DECLARE
+    -- A holder renews at a third of it.
+    shortest interval := greatest(1000, 3 * (pool_grid()).tick_ms) * interval '1 ms';
+BEGIN
+    IF period IS NULL OR period NOT BETWEEN shortest AND '1 hour' THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('period %L is out of range', period),
+            HINT = format('Use %s to 01:00:00.', shortest);
+    END IF;
+    RETURN extract(epoch FROM period) * 1000;
+END
+$$;
+
+CREATE FUNCTION snowflake_portable.pool_require_own(shards int4multirange) RETURNS void
+    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
+AS $$
+DECLARE
+    shard_count numeric := 2 ^ substring((pool_grid()).layout FROM ' shard=([0-9]+)')::integer;
+    strangers int4multirange := shards - pool_own_shards();
+BEGIN
+    IF upper(shards) > shard_count THEN
+        RAISE numeric_value_out_of_range USING
+            MESSAGE = format('shard %s is out of range', upper(shards) - 1),
+            HINT = format('Use a shard from 0 to %s.', shard_count - 1);
+    END IF;
+    IF NOT isempty(strangers) THEN
+        RAISE SQLSTATE '55S03' USING
+            MESSAGE = format('shards %s are not owned by this server', pool_show_shards(strangers)),
+            HINT = 'The pool must lie within snowflake.shards, which Citus and leases need to be '
+                   'set, and within the leases that the server holds.';
+    END IF;
+END
+$$;
+
+CREATE FUNCTION @home@.snowflake_set_pool(shards text, period interval DEFAULT '30 seconds',
+        start_at timestamptz DEFAULT NULL, forget_future boolean DEFAULT false) RETURNS void
+    LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, snowflake_portable, pg_temp
+AS $$
+DECLARE
+    wanted int4multirange := pool_parse_shards(coalesce(shards, ''));
+    new_period_ms bigint := pool_period_ms(period);
+    now_ms bigint := pool_clock();
+    is_new boolean := NOT pool_exists();
+    reach_ms bigint;  -- of any span that a healthy clock has granted
+    removed int4multirange;
+    removed_end_ms bigint;
+BEGIN
+    IF NOT isfinite(start_at) OR start_at > pool_time(now_ms) + interval '1 hour' THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('start_at %L is out of range', start_at),
+            HINT = 'It may be an hour ahead of the clock at most.';
+    END IF;
+    IF is_new THEN
+        PERFORM pool_create_tables();
+    END IF;
+    LOCK pool_spans IN EXCLUSIVE MODE;
+
+    INSERT INTO pool_settings (period_ms, fence_ms, history) VALUES (new_period_ms, 0, '')
+        ON CONFLICT DO NOTHING;
+    reach_ms := pool_clock() + (SELECT greatest(period_ms, new_period_ms) FROM pool_settings);
+    IF forget_future THEN
+        UPDATE pool_spans SET end_ms = reach_ms, start_ms = NULL, reserved_ms = NULL, holder = NULL
+        WHERE end_ms > reach_ms OR reserved_ms > pool_clock();
+        UPDATE pool_settings SET fence_ms = reach_ms, history = '' WHERE fence_ms > reach_ms;
+    END IF;
+    -- Tables that were emptied, or restored without their rows, have lost grants too.
+    IF NOT is_new THEN
+        PERFORM pool_fence(reach_ms);
+    END IF;
+    UPDATE pool_settings
+    SET period_ms = new_period_ms, fence_ms = greatest(fence_ms, pool_ms(start_at) + 1)
+    WHERE is_the_row;
+    PERFORM pool_record_history();
+
+    WITH gone AS (
+        UPDATE pool_spans
+        SET is_pooled = false, end_ms = greatest(end_ms, (SELECT fence_ms FROM pool_settings))
+        WHERE is_pooled AND NOT shard <@ wanted
+        RETURNING shard, end_ms)
+    SELECT coalesce(range_agg(int4range(shard, shard + 1)), '{}'), max(end_ms)
+    INTO removed, removed_end_ms FROM gone;
+
+    INSERT INTO pool_spans AS kept (shard, is_pooled, end_ms)
+        SELECT generate_series(lower(run), upper(run) - 1), true, 0 FROM unnest(wanted) run
+        ON CONFLICT (shard) DO UPDATE SET is_pooled = true WHERE NOT kept.is_pooled;
+
+    PERFORM pool_publish(wanted, removed, removed_end_ms);
+    PERFORM pool_require_own(wanted);
+END
+$$;
+COMMENT ON FUNCTION @home@.snowflake_set_pool(text, interval, timestamptz, boolean)
+    IS 'set the shards on which applications make IDs';
+
+-- For snowflake_advance(). A span cannot be called back, so its holder passes a time only when the
+-- clock does.
+CREATE FUNCTION snowflake_portable.pool_advance(time_ms bigint) RETURNS void
+    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
+AS $$
+DECLARE
+    ahead_ms bigint := time_ms + (pool_grid()).tick_ms - pool_ms(clock_timestamp());
+BEGIN
+    IF ahead_ms <= 0 OR NOT pool_exists() THEN
+        RETURN;
+    END IF;
+    IF NOT EXISTS (SELECT FROM pool_spans
+                   WHERE is_pooled OR end_ms > pool_ms(clock_timestamp())) THEN
+        RETURN;
+    END IF;
+    IF ahead_ms > (SELECT period_ms FROM pool_settings) THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('the ID is %s ahead of the clock', ahead_ms * interval '1 ms'),
+            DETAIL = format('Its time is %s.', pool_time(time_ms)),
+            HINT = 'With a pool, the limit is its period. Check the clock, and that the ID has '
+                   'this database''s layout.';
+    END IF;
+    PERFORM pg_sleep(ahead_ms / 1000.0);
+END
+$$;
+
+-- The arguments of snowflake_set_pool() for a successor. No grant follows in this transaction.
+CREATE FUNCTION snowflake_portable.pool_handover()
+    RETURNS TABLE (shards text, period interval, start_at timestamptz)
+    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
+AS $$
+BEGIN
+    IF pool_exists() THEN
+        LOCK pool_spans IN EXCLUSIVE MODE;
+        RETURN QUERY
+            SELECT pool_show_shards(pooled_shards()), period_ms * interval '1 ms',
+                   pool_time(greatest(pool_ms(clock_timestamp()) + period_ms, fence_ms,
+                                      (SELECT max(end_ms) FROM pool_spans)))
+            FROM pool_settings;
+    END IF;
+END
+$$;
+
+-- The pool of shards on which applications make IDs. docs/pool.md has the rules. Every file here
+-- but extension.sql is also part of the portable edition. Times are Unix ms.
+
+CREATE FUNCTION snowflake_portable.pool_exists() RETURNS boolean
+    LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, snowflake_portable, pg_temp
+AS $$
+    SELECT to_regclass('snowflake_portable.pool_settings') IS NOT NULL
+       AND to_regclass('snowflake_portable.pool_spans') IS NOT NULL
+$$;
+
+CREATE FUNCTION snowflake_portable.pool_create_tables() RETURNS void
+    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
+AS $$
+DECLARE
+    grantee text;
+BEGIN
+    CREATE TABLE snowflake_portable.pool_settings (
+        is_the_row boolean PRIMARY KEY DEFAULT true CHECK (is_the_row),
+        period_ms bigint NOT NULL,
+        fence_ms bigint NOT NULL,  -- no new span starts before it
+        history text NOT NULL);
+    -- A shard that leaves the pool keeps its row, for the end of its last span. That end has no
+    -- index, and the pages have room, so that a renewal stays within its page.
+    CREATE TABLE snowflake_portable.pool_spans (
+        shard integer PRIMARY KEY,
+        is_pooled boolean NOT NULL,
+        end_ms bigint NOT NULL,
+        start_ms bigint,
+        renewed_from_ms bigint,  -- the end that the last caller passed
+        reserved_ms bigint,
+        holder text) WITH (fillfactor = 40);
+
+    -- Default privileges may have let others write them. Any role may dump a database.
+    FOR grantee IN
+        SELECT DISTINCT CASE acl.grantee WHEN 0 THEN 'PUBLIC' ELSE acl.grantee::regrole::text END
+        FROM pg_class, aclexplode(relacl) acl
+        WHERE oid = 'snowflake_portable.pool_spans'::regclass AND acl.grantee <> relowner
+    LOOP
+        EXECUTE 'REVOKE ALL ON pool_settings, pool_spans FROM ' || grantee;
+    END LOOP;
+    GRANT SELECT ON pool_settings, pool_spans TO PUBLIC;
+
+    IF EXISTS (SELECT FROM pg_publication WHERE puballtables) THEN
+        RAISE WARNING 'a publication FOR ALL TABLES now carries the pool''s two tables'
+            USING HINT = 'Its subscribers need them: call snowflake_set_pool(''none'') on each.';
+    END IF;
+END
+$$;
+
+-- Changes whenever grants may have been lost: at a restart, a promotion, a copy of the database,
+-- and a restore, which gives the tables new files or the settings' row a new writer.
+CREATE FUNCTION snowflake_portable.pool_history(writer xid) RETURNS text
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, snowflake_portable, pg_temp
+AS $$
+BEGIN
+    RETURN concat_ws(' ', extract(epoch FROM pg_postmaster_start_time()), writer,
+                     pg_relation_filepath('snowflake_portable.pool_settings'),
+                     pg_relation_filepath('snowflake_portable.pool_spans'));
+END
+$$;
+
+-- Follows each write of the settings, whose row then has this subtransaction as its xmin.
+CREATE FUNCTION snowflake_portable.pool_record_history() RETURNS void
+    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
+AS $$
+BEGIN
+    UPDATE pool_settings SET history = pool_history(xmin) WHERE is_the_row;
+END
+$$;
+
+CREATE FUNCTION snowflake_portable.pooled_shards() RETURNS int4multirange
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, snowflake_portable, pg_temp
+AS $$
+BEGIN
+    IF NOT pool_exists() THEN
+        RETURN '{}';
+    END IF;
+    RETURN (SELECT coalesce(range_agg(int4range(shard, shard + 1)), '{}')
+            FROM pool_spans WHERE is_pooled);
+END
+$$;
+
+
+-- Lists of shards and times, as people write and read them.
+
+CREATE FUNCTION snowflake_portable.pool_parse_shards(shards text) RETURNS int4multirange
+    LANGUAGE plpgsql IMMUTABLE STRICT SET search_path = pg_catalog, snowflake_portable, pg_temp
+AS $$
+DECLARE
+    parsed int4multirange := '{}';
+    item text;
+    bounds numeric[];
+    fault text;
+BEGIN
+    IF shards ~* '^\s*none\s*$' THEN
+        RETURN parsed;
+    END IF;
+    FOREACH item IN ARRAY regexp_split_to_array(shards, ',') LOOP
+        bounds := regexp_match(item, '^\s*([0-9]{1,30})\s*(?:-\s*([0-9]{1,30})\s*)?$');
+        fault := CASE
+            WHEN item ~ '^\s*$' THEN 'A shard is missing.'
+            WHEN bounds IS NULL THEN format('"%s" is neither a number nor a range.', btrim(item))
+            WHEN greatest(bounds[1], bounds[2]) > 65535
+                THEN format('"%s" is not within 0 to 65535.', btrim(item))
+            WHEN bounds[2] < bounds[1]
+                THEN format('The range "%s" ends before it starts.', btrim(item))
+        END;
+        IF fault IS NOT NULL THEN
+            RAISE invalid_parameter_value USING
+                MESSAGE = format('invalid list of shards: "%s"', shards), DETAIL = fault,
+                HINT = 'Write a list such as ''1000-1999,4000'', or ''none''.';
+        END IF;
+        parsed := parsed + int4multirange(
+            int4range(bounds[1]::integer, coalesce(bounds[2], bounds[1])::integer, '[]'));
+    END LOOP;
+    RETURN parsed;
+END
+$$;
+
+CREATE FUNCTION snowflake_portable.pool_show_shards(shards int4multirange) RETURNS text
+    LANGUAGE sql IMMUTABLE STRICT SET search_path = pg_catalog, snowflake_portable, pg_temp
+AS $$
+    SELECT coalesce(string_agg(concat_ws('-', lower(run), nullif(upper(run) - 1, lower(run))), ','
+                               ORDER BY run), 'none')
+    FROM unnest(shards) run
+$$;
+
+CREATE FUNCTION snowflake_portable.pool_time(time_ms bigint) RETURNS timestamptz
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+    RETURN pg_catalog.to_timestamp((time_ms / 1000.0)::double precision);
+
+CREATE FUNCTION snowflake_portable.pool_ms(moment timestamptz) RETURNS bigint
+    LANGUAGE sql STABLE STRICT PARALLEL SAFE
+    RETURN pg_catalog.floor(extract(epoch FROM moment) * 1000)::bigint;
+
+-- The first start of a tick at or after the time, which is not before the epoch.
+CREATE FUNCTION snowflake_portable.pool_next_tick(time_ms bigint, epoch_ms bigint, tick_ms bigint)
+    RETURNS bigint LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+    RETURN epoch_ms + (time_ms - epoch_ms + tick_ms - 1) / tick_ms * tick_ms;
+
+-- The pool's use, for people and for snowflake_check().
+
+CREATE FUNCTION snowflake_portable.pool_use()
+    RETURNS TABLE (shard integer, is_reserved boolean, holder text, reserved_at timestamptz,
+        span_start timestamptz, span_end timestamptz)
+    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
+AS $$
+DECLARE
+    now_ms bigint := pool_ms(clock_timestamp());
+BEGIN
+    IF pool_exists() THEN
+        RETURN QUERY
+            SELECT s.shard, s.end_ms > now_ms, s.holder, pool_time(s.reserved_ms),
+                   pool_time(s.start_ms), pool_time(nullif(s.end_ms, 0))
+            FROM pool_spans s WHERE s.is_pooled ORDER BY s.shard;
+    END IF;
+END
+$$;
+
+CREATE VIEW @home@.snowflake_pool AS
+    SELECT shard, is_reserved, holder, reserved_at, span_start, span_end
+    FROM snowflake_portable.pool_use();
+COMMENT ON VIEW @home@.snowflake_pool IS 'the shards of the pool, and the last span of each';
+GRANT SELECT ON @home@.snowflake_pool TO PUBLIC;
+
+CREATE FUNCTION snowflake_portable.pool_findings()
+    RETURNS TABLE (name text, status text, detail text)
+    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
+AS $$
+DECLARE
+    shards int4multirange := pooled_shards();
+    strangers int4multirange;
+    now_ms bigint := pool_ms(clock_timestamp());
+    period_ms bigint;
+    total bigint;
+    reserved bigint;
+    behind_ms bigint;
+BEGIN
+    IF isempty(shards) THEN
+        RETURN;
+    END IF;
+    strangers := shards - pool_own_shards();
+    SELECT s.period_ms, s.fence_ms - s.period_ms INTO period_ms, behind_ms FROM pool_settings s;
+    SELECT count(*), count(*) FILTER (WHERE end_ms > now_ms),
+           greatest(behind_ms, max(reserved_ms)) - pool_ms(clock_timestamp())
+    INTO total, reserved, behind_ms FROM pool_spans WHERE is_pooled AND NOT shard <@ strangers;
+
+    name := 'pool';
+    detail := format('%s of %s shards are reserved', reserved, total);
+    IF period_ms IS NULL THEN
+        status := 'error';
+        detail := 'the pool''s settings are lost. Call snowflake_set_pool().';
+    ELSIF NOT isempty(strangers) THEN
+        status := CASE total WHEN 0 THEN 'error' ELSE 'warning' END;
+        detail := format('shards %s are not this server''s, or are in another database''s pool. '
+                         'Take them out with snowflake_set_pool().', pool_show_shards(strangers));
+    ELSIF behind_ms > period_ms / 3 THEN
+        status := 'error';
+        detail := format('the clock is %s behind the pool''s spans, so holders cannot renew. '
+                         'Correct it, or wait.', behind_ms * interval '1 ms');
+    ELSIF reserved >= 0.8 * total THEN
+        status := CASE reserved WHEN total THEN 'error' ELSE 'warning' END;
+        detail := detail || '. Widen the pool with snowflake_set_pool().';
+    ELSE
+        status := 'ok';
+    END IF;
+    RETURN NEXT;
+END
+$$;
 
 -- snowflake_check(). Any role may call it, also on a standby, and it must never fail.
 
@@ -1357,7 +1942,8 @@ BEGIN ATOMIC
     UNION ALL SELECT 'clock' AS name, * FROM check_clock()
     UNION ALL SELECT 'layout' AS name, * FROM check_layout()
     UNION ALL SELECT 'columns' AS name, * FROM check_columns()
-    UNION ALL SELECT 'edition' AS name, * FROM check_state();
+    UNION ALL SELECT 'edition' AS name, * FROM check_state()
+    UNION ALL SELECT * FROM pool_findings();
 END;
 
 -- The end of a first install.

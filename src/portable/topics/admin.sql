@@ -112,6 +112,7 @@ BEGIN
             DETAIL = format('Its time is %s.', made_at),
             HINT = 'The limit is one hour. Check the clock, and that the ID has this database''s layout.';
     END IF;
+    PERFORM pool_advance(ms_of(id, recorded_layout()));
     PERFORM pass_tick(id >> (recorded_layout()).low_bits);
 END $$;
 REVOKE ALL ON FUNCTION @home@.snowflake_advance(bigint) FROM PUBLIC;

@@ -132,5 +132,6 @@ BEGIN ATOMIC
     UNION ALL SELECT 'clock' AS name, * FROM check_clock()
     UNION ALL SELECT 'layout' AS name, * FROM check_layout()
     UNION ALL SELECT 'columns' AS name, * FROM check_columns()
-    UNION ALL SELECT 'edition' AS name, * FROM check_state();
+    UNION ALL SELECT 'edition' AS name, * FROM check_state()
+    UNION ALL SELECT * FROM pool_findings();
 END;
