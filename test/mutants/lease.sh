@@ -7,6 +7,8 @@ mutant fence-gap lease/time_between_a_span_and_a_fence_is_skipped 'has failed' s
   'if (fence_ms > current_.end_ms)' 'if (false)'
 mutant restored-registry registry '^not ok.*knows that it was restored' src/pg/lease/registry_rows.cpp \
   'history(current_timeline(), writer)) != 0' 'history(current_timeline(), writer)) == 12345'
+mutant split-registry registry_failover '^not ok.*no lease is taken' src/pg/lease/registry_client.cpp \
+  'can_split && !settings.registry_may_split' false
 mutant planted-table registry '^not ok.*planted' src/pg/lease/registry_tables.cpp \
   '!has_privs_of_role(form.relowner, ROLE_PG_DATABASE_OWNER)' false
 mutant revoked-span registry/spans_of_a_shard_never_overlap 'the same time' src/core/registry.cpp \

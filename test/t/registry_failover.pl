@@ -1,6 +1,7 @@
 # A PostgreSQL registry that is promoted, with its old primary gone or still running.
 use strict;
 use warnings;
+use IPC::Run;
 use Leases qw(create_registry leasing_from start_issuing never_overlap);
 use Server;
 use Test::More;
@@ -12,9 +13,22 @@ my $one = Server->create('one', conf => [ leasing_from($registry), $short ]);
 $one->next_id;
 like($one->checked('lease'), qr/^ok/, 'a registry with no standby cannot split');
 
+my $backup = IPC::Run::start([ qw(pg_basebackup --max-rate=32k --checkpoint=fast -D), $registry->basedir . '/slow',
+		'-d', $registry->connstr('postgres') . ' application_name=pg_basebackup' ]);
+$registry->wait_for('SELECT count(*) = 2 FROM pg_stat_replication');
+$one->restart;
+like($one->next_id, qr/^\d+$/, 'a backup is no standby');
+$backup->kill_kill;
+
 my $spare = $registry->standby('spare', clock => '+0');
+$registry->wait_for(q{SELECT count(*) = 1 FROM pg_stat_replication WHERE application_name = 'spare'});
+$one->restart;
+like($one->complaint('SELECT snowflake_nextval()'), qr/55S03.*both can grant.*registry_may_split/s,
+	'with an asynchronous one, no lease is taken');
+$one->reconfigure('snowflake.registry_may_split = on');
+$one->first_id_after_refusals;
 $one->wait_for($warns);
-pass('with an asynchronous one, its holders warn');
+pass('until the operator accepts that, and then its holders warn');
 is($spare->sql('SELECT shard FROM leases'), 5, 'the standby shows the leases');
 
 # The split, under synchronous replication. Each side has a holder that knows only that side.
@@ -23,7 +37,7 @@ $one->wait_for(q{SELECT status = 'ok' FROM snowflake_check() WHERE name = 'lease
 pass('with a synchronous one, they do not');
 my $stop_one = start_issuing($one);
 $spare->promote;
-my $two = Server->create('two', conf => [ leasing_from($spare), $short ]);
+my $two = Server->create('two', conf => [ leasing_from($spare), $short, 'snowflake.registry_may_split = on' ]);
 my $stop_two = start_issuing($two);
 $registry->wait_for(
 	q{SELECT bool_or(pg_cancel_backend(pid)) FROM pg_stat_activity WHERE wait_event = 'SyncRep'}) for 1 .. 2;

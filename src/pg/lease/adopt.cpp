@@ -36,7 +36,6 @@ void adopt_grant(SharedState& shared, const LeaseRow& row) {
 
 int adopt_answer(SharedState& shared, const Reply& reply, bool pick_one) {
   LeaseState& lease = shared.lease;
-  strlcpy(lease.registry_warning.data(), reply.warning, lease.registry_warning.size());
   lease.refusal_count = 0;
   ShardSet granted;
   for (const LeaseRow& row : reply.rows) {
@@ -67,6 +66,8 @@ int adopt(const Reply& reply, bool pick_one) {
   SharedState& shared = shared_state();
   LWLockAcquire(&shared.lock, LW_EXCLUSIVE);
   shared.lease.is_reachable = reply.failure == nullptr;
+  strlcpy(shared.lease.registry_warning.data(), reply.warning,
+          shared.lease.registry_warning.size());
   const int lost = shared.lease.is_reachable ? adopt_answer(shared, reply, pick_one) : 0;
   LWLockRelease(&shared.lock);
   return lost;

@@ -54,7 +54,8 @@ Finding check_lease(int64_t horizon_ms) {
   const int64_t left_ms = (is_empty ? span.end_ms : lease.tenure.end_ms()) - now_ms;
   const char* doubt = "";
   if (!lease.is_reachable) {
-    doubt = "; the registry is unreachable";
+    doubt = lease.registry_warning[0] == '\0' ? "; the registry is unreachable"
+                                              : "; it is not being renewed";
   } else if (left_ms < settings.lease_period_ms - kRenewalIntervalMs) {
     doubt = "; the registry's lease_period is shorter than ours, or its clock is behind ours";
   }

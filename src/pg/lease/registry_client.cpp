@@ -31,17 +31,19 @@ JOIN pg_proc p ON d.classid = 'pg_proc'::regclass AND d.objid = p.oid AND d.dept
 JOIN pg_namespace n ON n.oid = p.pronamespace
 WHERE e.extname = 'snowflake' AND p.proname = 'snowflake_lease')";
 
-// Whether commits wait for no standby, and whether there is one that could be promoted.
+// Whether commits wait for no standby, and whether there is one that could be promoted. A backup
+// streams too, and through a temporary slot.
 constexpr const char* kCanSplit = R"(
 SELECT current_setting('synchronous_standby_names') = ''
            OR current_setting('synchronous_commit') = 'local',
-       EXISTS (SELECT FROM pg_replication_slots WHERE slot_type = 'physical')
-           OR EXISTS (SELECT pid FROM pg_stat_get_wal_senders()
-                      EXCEPT SELECT active_pid FROM pg_replication_slots))";
+       EXISTS (SELECT FROM pg_replication_slots WHERE slot_type = 'physical' AND NOT temporary)
+           OR EXISTS (SELECT pid FROM pg_stat_replication WHERE application_name <> 'pg_basebackup'
+                      EXCEPT SELECT active_pid FROM pg_replication_slots WHERE slot_type = 'logical'))";
 
 constexpr const char* kSplitWarning =
     "the registry has a standby that its commits do not wait for. If that is promoted while the "
-    "primary runs on, both can grant one shard. Make its replication synchronous, or use etcd";
+    "primary runs on, both can grant one shard. Make its replication synchronous, use etcd, or set "
+    "snowflake.registry_may_split";
 
 PGconn* connection = nullptr;
 std::array<char, 1024> lease_query;
@@ -185,6 +187,10 @@ Reply ask_postgres(const LeaseRequest& request) {
     check_for_split();
   }
   if (connection == nullptr) return {failure};
+  if (can_split && !settings.registry_may_split) {
+    next_split_check_ms = 0;
+    return {kSplitWarning, {}, kSplitWarning};
+  }
 
   const Datum holder = DirectFunctionCall1(uuid_out, PointerGetDatum(request.holder.data()));
   const std::array<const char*, 8> arguments{

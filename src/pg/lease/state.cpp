@@ -8,9 +8,15 @@
 namespace snowflake {
 namespace {
 
-constexpr const char* kUnreachable = "The registry cannot be reached.";
-constexpr const char* kUnreachableHint =
-    "The server log has the cause. IDs resume by themselves when the registry is back.";
+Problem unreachable(const char* message, const LeaseState& lease) {
+  if (lease.registry_warning[0] != '\0') {
+    return {kShardNotOwned, message, "IDs resume by themselves when that is settled.",
+            psprintf("No lease is asked for, as %s.", lease.registry_warning.data())};
+  }
+  return {kShardNotOwned, message,
+          "The server log has the cause. IDs resume by themselves when the registry is back.",
+          "The registry cannot be reached."};
+}
 
 const char* holder_of(const LeaseState& lease, int64_t shard) {
   for (const Refusal& refusal : std::span(lease.refusals).first(lease.refusal_count)) {
@@ -81,7 +87,7 @@ Problem not_leased(int64_t shard) {
                      "which is %d.",
                      max_worker_processes)};
   }
-  if (!lease.is_reachable) return {kShardNotOwned, message, kUnreachableHint, kUnreachable};
+  if (!lease.is_reachable) return unreachable(message, lease);
   if (shard == kShardAuto && lease.refusal_count > 0) {
     return {kShardNotOwned, message, "Add shards to snowflake.shards, or stop another server.",
             psprintf("None is free. Shard %d is leased to %s.", lease.refusals[0].shards.first,
@@ -105,7 +111,7 @@ Problem lease_too_short(int64_t shard, int64_t time_ms) {
                      show_number(shard), show_time(start_ms), show_duration(start_ms - now_ms))
           : psprintf("the lease on shard %s ends at %s, %s short of the next ID",
                      show_number(shard), show_time(end_ms), show_duration(time_ms - end_ms));
-  if (!lease.is_reachable) return {kShardNotOwned, message, kUnreachableHint, kUnreachable};
+  if (!lease.is_reachable) return unreachable(message, lease);
 
   const char* clocks = psprintf("This server's clock is %s %s the registry's.",
                                 show_duration(std::abs(lease.clock_offset_ms)),

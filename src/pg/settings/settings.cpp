@@ -114,6 +114,10 @@ void define_settings() {
   DefineCustomIntVariable("snowflake.lease_period", "How long IDs flow while the registry is down.",
                           nullptr, &settings.lease_period_ms, 30'000, 1000, kHourMs, PGC_SIGHUP,
                           kFlags | GUC_UNIT_MS, nullptr, note_change, nullptr);
+  DefineCustomBoolVariable(
+      "snowflake.registry_may_split", "Leases from a registry with an asynchronous standby.",
+      "If that is promoted while its primary runs on, IDs can repeat.",
+      &settings.registry_may_split, false, PGC_SIGHUP, kFlags, nullptr, nullptr, nullptr);
   MarkGUCPrefixReserved("snowflake");
   note_lost_settings();
 }

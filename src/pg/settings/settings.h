@@ -24,6 +24,7 @@ struct Settings {
   int max_clock_jump_s;
   int max_lead_ms;
   int lease_period_ms;
+  bool registry_may_split;
 
   bool is_preloaded;
   bool has_changed;         // cleared by whoever caches them
