@@ -196,49 +196,10 @@ void Attempts::rest(Oid missed, TimestampTz queued_at) {
   pause_for(4 * std::max(ms_since(queued_at), kShortestQueueMs));
 }
 
-void announce_row_lockers(Oid table) {
-  announce_lasting(find_holders(table, ExclusiveLock), table);
-}
-
-void announce_snapshots(Oid table) {
-  int count = 0;
-  VirtualTransactionId* readers = GetCurrentVirtualXIDs(
-      InvalidTransactionId, true, false, PROC_IS_AUTOVACUUM | PROC_IN_VACUUM, &count);
-  announce_lasting({readers, static_cast<size_t>(count)}, table);
-}
-
 // LOCK TABLE refuses sequences and materialized views, and follows a view to all that it reads.
 SQL_FUNCTION(snowflake_take_locks) {
   PreventCommandDuringRecovery("a conversion");
   lock_all(relations_arg(fcinfo, 0), AccessExclusiveLock, safe_queue_ms());
-  PG_RETURN_VOID();
-}
-
-SQL_FUNCTION(snowflake_convert_lock) {
-  const bool is_exclusive = PG_GETARG_BOOL(1);
-  const bool is_online = PG_GETARG_BOOL(2);
-  PreventCommandDuringRecovery("a conversion");
-  if (is_online) require_own_transaction();
-  const int64_t queue_ms = is_online ? brief_queue_ms() : safe_queue_ms();
-  lock_all(relations_arg(fcinfo, 0), is_exclusive ? AccessExclusiveLock : ShareUpdateExclusiveLock,
-           queue_ms);
-  // For any lock that the statements need besides, since the application is now waiting.
-  if (is_online && is_exclusive) {
-    (void)set_config_option("lock_timeout", show_number(queue_ms), PGC_USERSET, PGC_S_SESSION,
-                            GUC_ACTION_LOCAL, true, 0, false);
-  }
-  PG_RETURN_VOID();
-}
-
-// CREATE INDEX CONCURRENTLY waits in silence for the table's writers, and for every older snapshot.
-SQL_FUNCTION(snowflake_convert_announce) {
-  const Oid table = PG_GETARG_OID(0);
-  require_owner(table);
-  announce_snapshots(table);
-  announce_lasting(find_holders(table, ShareLock), table);
-  for (const auto holder : find_holders(table, ShareUpdateExclusiveLock)) {
-    if (is_autovacuum(holder)) announce(holder, table);
-  }
   PG_RETURN_VOID();
 }
 

@@ -32,10 +32,4 @@ bool is_autovacuum(VirtualTransactionId transaction);
 int64_t quiet_ms();  // before a wait is worth a notice
 void announce(VirtualTransactionId transaction, Oid relation);
 
-// Names the transactions that write to the table and do not end within a second.
-void announce_row_lockers(Oid table);
-
-// The same for those in the database that have a snapshot.
-void announce_snapshots(Oid table);
-
 }  // namespace snowflake
