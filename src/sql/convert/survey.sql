@@ -10,10 +10,9 @@ DECLARE
     processes CONSTANT bigint := sum(setting::bigint) FROM pg_settings WHERE name IN (
         'max_connections', 'autovacuum_max_workers', 'max_worker_processes', 'max_wal_senders', 'max_prepared_transactions');
     room CONSTANT bigint := processes * current_setting('max_locks_per_transaction')::bigint;
-    needed CONSTANT bigint := coalesce(sum(CASE kind WHEN 'view' THEN 5 WHEN 'foreign key' THEN 5 WHEN 'index' THEN 3
-                                                     WHEN 'sequence' THEN 1 ELSE 2 END), 0)
-                              + (SELECT 6 * count(*) FROM convert_tables(request))
-                              FROM unnest(request.objects);
+    needed CONSTANT bigint := coalesce(sum(CASE kind WHEN 'view' THEN 6 WHEN 'foreign key' THEN 11 WHEN 'index' THEN 4
+                                                     ELSE 2 END), 0)
+                              + (SELECT 20 * count(*) FROM convert_tables(request)) FROM unnest(request.objects);
 BEGIN
     IF needed > room THEN
         RETURN NEXT convert_problem(CASE WHEN needed > 1.5 * room THEN '53200' END, 'max_locks_per_transaction',
