@@ -23,3 +23,5 @@ mutant convert-swallowed convert_old_keys '^-public.likes.id holds IDs' src/sql/
   'WHERE smallest_id <= bound' 'WHERE false'
 mutant convert-renew convert_limits '^not ok.*open connection' src/pg/convert/renew.cpp \
   'CatalogTupleUpdate(catalog, &copy->t_self, copy);' ''
+mutant convert-latest convert_limits '^not ok.*newer than' src/pg/convert/inspect.cpp \
+  'PushActiveSnapshot(GetLatestSnapshot());' ''

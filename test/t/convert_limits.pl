@@ -36,6 +36,14 @@ for my $way (sort keys %ways)
 	$application->quit;
 }
 
+$server->sql('CREATE TABLE late (id bigint PRIMARY KEY); INSERT INTO late VALUES (1)');
+my $migration = $server->session;
+$migration->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT');
+$server->sql('INSERT INTO late VALUES (1000)');
+is($migration->query_safe(q{SELECT FROM snowflake_convert('late', 'id'); COMMIT; SELECT snowflake_old_keys()}),
+	1000, q{a key that is newer than the conversion's snapshot counts as old too});
+$migration->quit;
+
 my $other = $server->session;
 $server->sql('CREATE TABLE watched (id serial)');
 $other->query_safe('CREATE TEMP VIEW glance AS TABLE watched');

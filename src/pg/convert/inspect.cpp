@@ -1,4 +1,4 @@
-// What only the server can say of a table's default, its partitions and its expressions.
+// What only the server can say of a table's default, its partitions, its sequence and its rows.
 #include "pg/convert/support.h"
 #include "pg/support/values.h"
 
@@ -91,6 +91,25 @@ SQL_FUNCTION(convert_has_room) {
   PG_RETURN_BOOL(has_room);
 }
 
+// By its OID, so that the check needs no rights and never waits.
+SQL_FUNCTION(convert_is_counting) {
+  const Oid id = PG_GETARG_OID(0);
+  if (RecoveryInProgress() || !ConditionalLockRelationOid(id, AccessShareLock)) PG_RETURN_BOOL(false);
+  bool is_counting = false;
+  if (get_rel_relkind(id) == RELKIND_SEQUENCE && get_rel_persistence(id) != RELPERSISTENCE_TEMP) {
+    Relation sequence = relation_open(id, NoLock);
+    SysScanDesc scan = systable_beginscan(sequence, InvalidOid, false, nullptr, 0, nullptr);
+    if (HeapTuple row = systable_getnext(scan)) {
+      bool is_null = false;
+      is_counting = DatumGetInt64(heap_getattr(row, SEQ_COL_LOG, sequence->rd_att, &is_null)) > 0;
+    }
+    systable_endscan(scan);
+    relation_close(sequence, NoLock);
+  }
+  UnlockRelationOid(id, AccessShareLock);
+  PG_RETURN_BOOL(is_counting);
+}
+
 // As ANALYZE runs a table's expressions, so that they never get a more powerful caller's rights.
 SQL_FUNCTION(convert_evaluate) {
   const Oid table = PG_GETARG_OID(0);
@@ -99,13 +118,15 @@ SQL_FUNCTION(convert_evaluate) {
   const char* path = show(text_arg(fcinfo, 2));
   MemoryContext caller = CurrentMemoryContext;
   char* result = nullptr;
-  // Rolling back restores the role and the settings.
+  // Rolling back restores the role, the settings and the snapshot.
   ErrorData* error = try_out(false, [&] {
     (void)NewGUCNestLevel();
     set_for_now("search_path", *path == '\0' ? "pg_catalog" : psprintf("pg_catalog, %s", path));
     set_for_now("row_security", "off");
     const int bypass = has_bypassrls_privilege(GetUserId()) ? SECURITY_NOFORCE_RLS : 0;
     SetUserIdAndSecContext(owner_of(table), SECURITY_RESTRICTED_OPERATION | bypass);
+    // Above READ COMMITTED, the transaction's own snapshot is from before it took its locks.
+    PushActiveSnapshot(GetLatestSnapshot());
     SPI_connect();
     if (SPI_execute(query, true, 1) != SPI_OK_SELECT) elog(ERROR, "not a query: %s", query);
     const char* value =

@@ -12,27 +12,19 @@ $$;
 -- The key's largest value, its values on either side of `border`, and where its sequence stands.
 CREATE FUNCTION snowflake_internal.convert_extremes(c snowflake_internal.convert_column, border bigint,
         path text, OUT largest bigint, OUT below bigint, OUT above bigint, OUT counter bigint)
-    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE
-    SET search_path = pg_catalog, snowflake_internal, pg_temp SET row_security = off
+    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, snowflake_internal, pg_temp
 AS $$
 DECLARE
-    sequence regclass;
-    query text := format(
-        'SELECT (SELECT pg_catalog.max(%1$I) FROM %2$s),
-                (SELECT pg_catalog.max(%1$I) FROM %2$s WHERE %1$I OPERATOR(pg_catalog.<) $1),
-                (SELECT pg_catalog.min(%1$I) FROM %2$s WHERE %1$I OPERATOR(pg_catalog.>=) $1)', c.name, c.relation);
+    sequence CONSTANT regclass := min(s::oid) FROM convert_sequences(c.relation, c.number) s, pg_class t
+                                  WHERE t.oid = c.relation AND has_sequence_privilege(t.relowner, s, 'SELECT');
+    found_values bigint[];
 BEGIN
-    IF c.is_widened THEN query := format('SELECT pg_catalog.max(%I) FROM %s', c.name, c.relation); END IF;
-    FOR sequence IN SELECT s FROM convert_sequences(c.relation, c.number) s
-                    WHERE has_sequence_privilege(s, 'SELECT') LOOP
-        EXECUTE format('SELECT last_value FROM %s WHERE is_called', sequence) INTO counter;
-    END LOOP;
-    -- Planning expands the functions in the table's indexes, which may need the caller's path.
-    PERFORM set_config('search_path', path, true);
-    EXECUTE query INTO largest, below, above USING border;
-    -- Rolling back lets go of the locks, of which a survey would otherwise gather thousands.
-    RAISE no_data_found;
-EXCEPTION WHEN no_data_found THEN NULL;
+    found_values := convert_evaluate(c.relation, format(
+        'SELECT ARRAY[(SELECT max(%1$I) FROM %2$s), (SELECT max(%1$I) FROM %2$s WHERE %3$L AND %1$I < %4$s),
+                      (SELECT min(%1$I) FROM %2$s WHERE %3$L AND %1$I >= %4$s), %5$s]',
+        c.name, c.relation, NOT c.is_widened, border,
+        coalesce('(SELECT last_value FROM ' || sequence || ' WHERE is_called)', 'NULL')), path);
+    SELECT found_values[1], found_values[2], found_values[3], found_values[4] INTO largest, below, above, counter;
 END
 $$;
 
@@ -69,7 +61,7 @@ BEGIN
     EXCEPTION WHEN insufficient_privilege THEN
         IF NOT c.is_widened THEN
             content.obstacle := convert_problem('42501', c.label, format('cannot be read in full: %s', SQLERRM),
-                                                'Run the conversion as a role that may read every row.');
+                                                'Run the conversion as its owner, with BYPASSRLS if it forces row security.');
         ELSIF EXISTS (SELECT FROM convert_family(c.relation) t WHERE pg_relation_size(t) > 0) THEN
             content.largest_old := type_limit(c.type, -1);
         END IF;

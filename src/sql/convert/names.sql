@@ -100,10 +100,9 @@ BEGIN
         RAISE program_limit_exceeded USING MESSAGE = format('cannot convert %s columns in one call', count),
             HINT = 'Name at most 100000.';
     END IF;
-    -- One statement, so that nothing is parsed under the caller's path.
-    SELECT s.list INTO schemas
-    FROM (SELECT set_config('search_path', path, true), current_schemas(true),
-                 set_config('search_path', own_path, true) OFFSET 0) s(theirs, list, ours);
+    PERFORM set_config('search_path', path, true);
+    schemas := pg_catalog.current_schemas(true);
+    PERFORM pg_catalog.set_config('search_path', own_path, true);
     RETURN ARRAY(
         SELECT ROW(n.relation, n.name, bool_or(n.is_key))::convert_name
         FROM (SELECT n.* FROM unnest(keys) label, convert_parse(label, true, schemas) n

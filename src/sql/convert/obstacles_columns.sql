@@ -99,7 +99,7 @@ BEGIN
         WHEN undefined_function THEN NULL;  -- The rehearsal reports that.
         WHEN insufficient_privilege THEN
             RETURN NEXT convert_problem('42501', c.label, 'cannot be read in full: ' || SQLERRM,
-                                        'Run the conversion as a role that may read every row.');
+                                        'Run the conversion as its owner, with BYPASSRLS if it forces row security.');
     END;
 END
 $$;

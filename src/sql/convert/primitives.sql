@@ -10,8 +10,8 @@ CREATE FUNCTION snowflake_internal.convert_default_call(relation regclass, numbe
 CREATE FUNCTION snowflake_internal.convert_has_room(relation regclass, number smallint, id bigint)
     RETURNS boolean AS 'MODULE_PATHNAME' LANGUAGE c STABLE STRICT PARALLEL SAFE;
 
--- The first value of a query that holds a table's expressions. It runs as the table's owner, whose
--- rights the caller must have, and is rolled back.
+-- The first value of a query on a table. It runs as the table's owner, whose rights the caller must have,
+-- sees all that is committed, and is rolled back, so that a survey gathers no locks.
 CREATE FUNCTION snowflake_internal.convert_evaluate(relation regclass, query text, path text)
     RETURNS text AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
 
@@ -20,6 +20,10 @@ CREATE FUNCTION snowflake_internal.convert_rehearse(relations oid[], numbers sma
         views oid[])
     RETURNS TABLE (place integer, complaint text)
     AS 'MODULE_PATHNAME', 'snowflake_convert_rehearse' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE ROWS 1;
+
+-- Whether a sequence's log_cnt is above 0. False if it is locked or gone.
+CREATE FUNCTION snowflake_internal.convert_is_counting(sequence regclass) RETURNS boolean
+    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
 
 -- Makes every connection compile its PL/pgSQL functions again, for the owner of a table that changed.
 CREATE FUNCTION snowflake_internal.convert_renew_functions(changed regclass) RETURNS void
