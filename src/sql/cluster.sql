@@ -1,21 +1,87 @@
--- snowflake_check_cluster(), for Citus.
+-- What must hold across servers, and snowflake_check_cluster() for Citus.
 
 CREATE FUNCTION snowflake_internal.check_shards() RETURNS integer[]
     AS 'MODULE_PATHNAME', 'snowflake_check_shards' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
 
--- Other versions call this too, so its keys stay.
-CREATE FUNCTION snowflake_internal.node_report() RETURNS jsonb
-    LANGUAGE sql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp
+CREATE FUNCTION snowflake_internal.own_checks() RETURNS TABLE (name text, status text, detail text)
+    LANGUAGE sql VOLATILE PARALLEL UNSAFE
 BEGIN ATOMIC
-    SELECT jsonb_build_object(
-        'checks', jsonb_agg(checked),
-        'layout', CASE WHEN bool_or(name = 'layout' AND status <> 'error')
-                       THEN (SELECT @extschema@.snowflake_current_layout()::text) END,
-        'shards', snowflake_internal.check_shards())
-    FROM @extschema@.snowflake_check() checked;
+    SELECT name, status, detail FROM @extschema@.snowflake_check();
 END;
 
--- A body in quotes, since Citus's objects may not exist.
+-- Other versions call this too, so its keys stay. A clone has its source's system identifier.
+CREATE FUNCTION snowflake_internal.node_report() RETURNS jsonb
+    LANGUAGE sql VOLATILE STRICT PARALLEL UNSAFE
+    SET search_path = pg_catalog, snowflake_internal, pg_temp AS $$
+    SELECT jsonb_build_object(
+        'checks', checks,
+        'layout', CASE WHEN has_layout THEN (SELECT current_layout()) END,
+        'old_keys', CASE WHEN has_layout THEN (SELECT old_keys()) END,
+        'shards', check_shards() || ARRAY(SELECT generate_series(lower(run), upper(run) - 1)
+                                          FROM unnest(pooled_shards()) run),
+        'is_standby', pg_is_in_recovery(),
+        'database', current_database(),
+        'server', concat_ws(' ', (pg_control_system()).system_identifier, current_setting('port'),
+                            extract(epoch FROM pg_postmaster_start_time())))
+    FROM (SELECT jsonb_agg(checked), bool_or(name = 'layout' AND status <> 'error')
+          FROM own_checks() checked) report(checks, has_layout)
+$$;
+
+-- `answers` is an array of ask_nodes' rows, and `other_faults` one of this function's own.
+CREATE FUNCTION snowflake_internal.compare_nodes(answers jsonb, topics text[], other_faults jsonb)
+    RETURNS TABLE (node text, name text, status text, detail text)
+    LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+    WITH nodes AS (
+        SELECT * FROM jsonb_to_recordset(answers)
+            answer(node text, version text, clock_offset interval, report jsonb, failure text)
+    ), sides AS (
+        SELECT name, value, string_agg(node, ', ' ORDER BY node) AS nodes
+        FROM nodes, LATERAL (VALUES
+            ('versions', version), ('layouts', report ->> 'layout'),
+            ('old_keys', replace((report -> 'old_keys')::text, 'null', 'none'))) v(name, value)
+        WHERE value IS NOT NULL GROUP BY 1, 2
+    ), claims AS (
+        -- One server's databases share its generator, and so may share a shard.
+        SELECT shard::integer, string_agg(node, ' and ' ORDER BY node) AS nodes
+        FROM (SELECT node, coalesce(report ->> 'server', node) AS server,
+                     jsonb_array_elements_text(report -> 'shards') AS shard
+              FROM nodes WHERE (report -> 'is_standby')::boolean IS NOT TRUE) claimed
+        GROUP BY 1 HAVING count(DISTINCT server) > 1
+    ), faults(name, status, detail) AS (
+        SELECT name, 'error', string_agg(format('"%s" on %s', value, nodes), '; ' ORDER BY nodes)
+        FROM sides GROUP BY name HAVING count(*) > 1
+        UNION ALL
+        SELECT 'shards', 'error',
+               format('%s claim %s; give each node its own, or set snowflake.shard_id = auto', nodes,
+                      CASE count(*) WHEN 1 THEN format('shard %s', min(shard))
+                      ELSE format('%s shards from %s to %s', count(*), min(shard), max(shard)) END)
+        FROM claims GROUP BY nodes
+        UNION ALL
+        SELECT 'clocks', 'warning', format('%s is off by %s', node, clock_offset)
+        FROM nodes WHERE clock_offset NOT BETWEEN interval '-1 s' AND interval '1 s'
+        UNION ALL
+        SELECT * FROM jsonb_to_recordset(other_faults) fault(name text, status text, detail text))
+    SELECT node, name, status, detail
+    FROM nodes, jsonb_to_recordset(report -> 'checks') checked(name text, status text, detail text)
+    UNION ALL
+    SELECT node, 'node', 'error', failure FROM nodes WHERE failure IS NOT NULL
+    UNION ALL (
+    SELECT 'cluster', name,
+           coalesce(min(status), (SELECT 'warning' FROM nodes WHERE failure IS NOT NULL LIMIT 1), 'ok'),
+           coalesce(string_agg(detail, '; ' ORDER BY detail),
+                    (SELECT 'a node could not be checked' FROM nodes WHERE failure IS NOT NULL LIMIT 1),
+                    all_is_well)
+    FROM (VALUES ('versions', 'all nodes have one version'),
+                 ('layouts', 'no two nodes differ in their layout'),
+                 ('old_keys', 'no two nodes differ in their largest old key'),
+                 ('shards', 'no two nodes claim one shard'),
+                 ('defaults', 'no default of a distributed table names a shard'),
+                 ('clocks', 'all clocks are within a second of this one')) c(name, all_is_well)
+    LEFT JOIN faults USING (name)
+    WHERE name = ANY (topics)
+    GROUP BY name, all_is_well ORDER BY array_position(topics, name))
+$$;
+
 CREATE FUNCTION snowflake_internal.ask_nodes()
     RETURNS TABLE (node text, version text, clock_offset interval, report jsonb, failure text)
     LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp AS $$
@@ -57,7 +123,9 @@ BEGIN
             ELSE
                 SELECT success, result INTO answer FROM master_run_on_worker(
                     ARRAY[peer.nodename], ARRAY[peer.nodeport],
-                    ARRAY[format('SELECT %s.snowflake_node_report()', answer.result::json ->> 1)],
+                    ARRAY[format(CASE version WHEN '1.1' THEN 'SELECT %s.snowflake_node_report()'
+                                 ELSE 'SELECT snowflake_internal.node_report()' END,
+                                 answer.result::json ->> 1)],
                     false);
                 IF answer.success THEN report := answer.result; END IF;
             END IF;
@@ -80,59 +148,20 @@ $$;
 
 CREATE FUNCTION @extschema@.snowflake_check_cluster()
     RETURNS TABLE (node text, name text, status text, detail text)
-    LANGUAGE sql VOLATILE STRICT PARALLEL UNSAFE SET search_path = pg_catalog, pg_temp SET jit = off
-BEGIN ATOMIC
-    WITH nodes AS (
-        SELECT node, version, clock_offset, report, failure FROM snowflake_internal.ask_nodes()
-    ), sides AS (
-        SELECT name, value, string_agg(node, ', ' ORDER BY node) AS nodes
-        FROM nodes, LATERAL (VALUES ('versions', version), ('layouts', report ->> 'layout')) v(name, value)
-        WHERE value IS NOT NULL GROUP BY 1, 2
-    ), claims AS (
-        SELECT shard::integer, string_agg(node, ' and ' ORDER BY node) AS nodes
-        FROM nodes, jsonb_array_elements_text(report -> 'shards') shard
-        GROUP BY 1 HAVING count(*) > 1
-    ), fixed AS (
-        SELECT label, shard FROM snowflake_internal.check_constants()
+    LANGUAGE sql VOLATILE STRICT PARALLEL UNSAFE
+    SET search_path = pg_catalog, snowflake_internal, pg_temp SET jit = off AS $$
+    WITH fixed AS (
+        SELECT 'defaults' AS name, 'error' AS status,
+               format('%s names shard %s on every node; take the shard out of it', label, shard) AS detail
+        FROM check_constants()
         WHERE shard IS NOT NULL AND CASE
-            WHEN table_id IS NOT NULL THEN snowflake_internal.is_citus_table(table_id)
+            WHEN table_id IS NOT NULL THEN is_citus_table(table_id)
             ELSE EXISTS (SELECT FROM pg_depend
                          WHERE (refclassid, refobjid) = ('pg_type'::regclass, to_regtype(label))
-                           AND classid = 'pg_class'::regclass
-                           AND snowflake_internal.is_citus_table(objid)) END
-    ), faults(name, status, detail) AS (
-        SELECT name, 'error', string_agg(format('"%s" on %s', value, nodes), '; ' ORDER BY nodes)
-        FROM sides GROUP BY name HAVING count(*) > 1
-        UNION ALL
-        SELECT 'shards', 'error',
-               format('%s claim %s; give each node its own, or set snowflake.shard_id = auto', nodes,
-                      CASE count(*) WHEN 1 THEN format('shard %s', min(shard))
-                      ELSE format('%s shards from %s to %s', count(*), min(shard), max(shard)) END)
-        FROM claims GROUP BY nodes
-        UNION ALL
-        SELECT 'defaults', 'error',
-               format('%s names shard %s on every node; take the shard out of it', label, shard)
-        FROM fixed
-        UNION ALL
-        SELECT 'clocks', 'warning', format('%s is off by %s', node, clock_offset)
-        FROM nodes WHERE clock_offset NOT BETWEEN interval '-1 s' AND interval '1 s')
-    SELECT node, name, status, detail
-    FROM nodes, jsonb_to_recordset(report -> 'checks') checked(name text, status text, detail text)
-    UNION ALL
-    SELECT node, 'node', 'error', failure FROM nodes WHERE failure IS NOT NULL
-    UNION ALL
-    SELECT 'cluster', name,
-           coalesce(min(status), (SELECT 'warning' FROM nodes WHERE failure IS NOT NULL LIMIT 1), 'ok'),
-           coalesce(string_agg(detail, '; ' ORDER BY detail),
-                    (SELECT 'a node could not be checked' FROM nodes WHERE failure IS NOT NULL LIMIT 1),
-                    all_is_well)
-    FROM (VALUES (1, 'versions', 'all nodes have one version'),
-                 (2, 'layouts', 'no two nodes differ in their layout'),
-                 (3, 'shards', 'no two nodes claim one shard'),
-                 (4, 'defaults', 'no default of a distributed table names a shard'),
-                 (5, 'clocks', 'all clocks are within a second of this one')) c(rank, name, all_is_well)
-    LEFT JOIN faults USING (name)
-    GROUP BY rank, name, all_is_well;
-END;
+                           AND classid = 'pg_class'::regclass AND is_citus_table(objid)) END)
+    SELECT * FROM compare_nodes((SELECT jsonb_agg(answer) FROM ask_nodes() answer),
+                                '{versions,layouts,shards,defaults,clocks}',
+                                (SELECT jsonb_agg(fixed) FROM fixed))
+$$;
 COMMENT ON FUNCTION @extschema@.snowflake_check_cluster()
     IS 'snowflake_check() on every node of a Citus cluster, and what must hold across them';
