@@ -68,6 +68,7 @@ like($one->complaint($_), qr/55S03/, "the source refuses $_")
 like($one->checked('placement'), qr/^warning: .*users.id \(shard [4-7]\)/, 'its check finds the rows that are left');
 like($one->complaint(q{SELECT snowflake_remove_sealed('4-7', '{users.id, photos.user_id}')}),
 	qr/55000.*publication move would carry/, 'they cannot be removed while the target would follow');
+like(($move->attempt('Going back'))[1], qr/no seal of its own/, 'it is too late to go back');
 $move->step('Remove');
 is($one->checked('placement'), q{}, 'after the removal it finds none');
 is($one->sql($shards_held) . $two->sql($shards_held), '{0,1,2,3}|{[0,4)}{4,5,6,7}|{[4,9)}', 'each server has its shards');

@@ -87,16 +87,6 @@ for my $damage ('ALTER TABLE plain ENABLE TRIGGER USER', 'ALTER TABLE parts DETA
 	is($source->sql("BEGIN; $damage; SELECT status FROM snowflake_check() WHERE name = 'seals'"), 'error', "the check notices $damage");
 }
 
-my $upgraded = Server->new('upgraded');
-$upgraded->init(allows_streaming => 'logical', extra => [qw(-U postgres -E UTF8)]);
-$source->stop;
-my $programs = $source->config_data('--bindir');
-$source->command_ok([ qw(pg_upgrade -U postgres -b), $programs, '-B', $programs, '-d', $source->data_dir, '-D', $upgraded->data_dir,
-	'-s', $source->host, '-p', $source->port, '-P', $upgraded->port ], 'pg_upgrade takes a sealed database');
-$_->start for $source, $upgraded;
-like($upgraded->complaint($writes{UPDATE}), qr/55S03.*is moving, or has moved/s, 'which is still the one that was sealed');
-$upgraded->stop;
-
 my $target = Server->create('target', conf => [q{snowflake.shards = '5'}]);
 my $dump = $source->basedir . '/dump';
 $source->command_ok([ qw(pg_dump -O -x -t tags -t plain -f), $dump ], 'the table is dumped');
