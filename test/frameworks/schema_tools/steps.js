@@ -1,0 +1,5 @@
+// The recipes of docs/schema-tools.md for Node.
+await import('./typeorm.js');
+await import('./kysely.js');
+await import('./prisma-migrate.js');
+await import('./prisma-client.js');
