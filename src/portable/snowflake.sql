@@ -1669,7 +1669,7 @@ END
 $$;
 
 CREATE FUNCTION snowflake_portable.pooled_shards() RETURNS int4multirange
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, snowflake_portable, pg_temp
+    LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, snowflake_portable, pg_temp
 AS $$
 BEGIN
     IF NOT pool_exists() THEN
@@ -1738,12 +1738,13 @@ CREATE FUNCTION snowflake_portable.pool_next_tick(time_ms bigint, epoch_ms bigin
     RETURNS bigint LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
     RETURN epoch_ms + (time_ms - epoch_ms + tick_ms - 1) / tick_ms * tick_ms;
 
--- The pool's use, for people and for snowflake_check().
+-- The pool's use, for people and for snowflake_check(). A restore may have left the tables with no
+-- grants, so these two run as their owner.
 
 CREATE FUNCTION snowflake_portable.pool_use()
     RETURNS TABLE (shard integer, is_reserved boolean, holder text, reserved_at timestamptz,
         span_start timestamptz, span_end timestamptz)
-    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
+    LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, snowflake_portable, pg_temp
 AS $$
 DECLARE
     now_ms bigint := pool_ms(clock_timestamp());
@@ -1765,7 +1766,7 @@ GRANT SELECT ON @home@.snowflake_pool TO PUBLIC;
 
 CREATE FUNCTION snowflake_portable.pool_findings()
     RETURNS TABLE (name text, status text, detail text)
-    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
+    LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, snowflake_portable, pg_temp
 AS $$
 DECLARE
     shards int4multirange := pooled_shards();

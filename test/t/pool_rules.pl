@@ -128,9 +128,33 @@ cmp_ok($returned, '>', $id_time, 'a shorter one returns when the holders have pa
 step(-60);
 cmp_ok(reserve($server)->{start}, '>', $id_time, 'and new spans stay above it, whatever the clock does');
 
+step(1400);
 $server->sql(q{SELECT snowflake_set_pool('3000', '20 min', clock_timestamp() + '10 min')});
 my $late = reserve($server);
 cmp_ok($late->{start}, '>', $late->{now} + 300_000, 'no span starts before start_at');
 none_overlap('advances');
+
+sub database_with
+{
+	my ($name, $layout, $shards) = @_;
+	is_portable() ? $server->install($name) : $server->sql("CREATE DATABASE $name; \\c $name\nCREATE EXTENSION snowflake");
+	return $server->sql("SELECT snowflake_set_layout('$layout'); SELECT snowflake_set_pool('$shards', '20 min')", $name);
+}
+
+database_with('seconds', 'time=32 shard=13 sequence=10 tick=1s epoch=2020-01-01T00:00:00.250Z', '5000-5009');
+my @slow = reserve($server, undef, 'seconds');
+push @slow, reserve($server, $slow[-1], 'seconds');
+is_deeply([ map { $_ % 1000 } map { @{$_}{qw(start end)} } @slow ], [ (250) x 4 ], 'spans are whole ticks');
+cmp_ok($slow[1]{end}, '<=', $slow[1]{now} + $period, 'and still end within the period');
+like($server->complaint(q{SELECT snowflake_set_layout('twitter')}, 'seconds'), qr/55000/, 'a grant fixes the layout');
+like($server->complaint(q{SELECT snowflake_set_pool('5000', '2 s')}, 'seconds'), qr/22023/, 'a period has three ticks');
+
+my $epoch = $server->sql(q{SELECT to_char(clock_timestamp() AT TIME ZONE 'UTC' - interval '7 min', 'YYYY-MM-DD"T"HH24:MI:SS"Z"')});
+database_with('brief', "time=20 shard=13 sequence=10 epoch=$epoch", '6000');
+my $final = reserve($server, undef, 'brief');
+is($final->{end}, $server->sql("SELECT (extract(epoch FROM timestamptz '$epoch') * 1000)::bigint + 1048576"),
+	'a span ends with the layout');
+like($server->complaint(call($final), 'brief'), qr/2200H/, 'and there is no next');
+none_overlap('other layouts');
 
 done_testing();

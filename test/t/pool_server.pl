@@ -59,6 +59,11 @@ $server->restart;
 like($server->complaint(call()), qr/55S01.*forget_future/s, 'a clock that was far ahead stops the pool');
 $server->sql(q{SELECT snowflake_set_pool('150-199', '20 min', forget_future => true); SELECT snowflake_reset_horizon()});
 cmp_ok(reserve($server)->{start}, '>', $held->{end}, 'until that future is forgotten');
+
+like($server->complaint('DROP EXTENSION snowflake'), qr/pool_spans/, 'the pool keeps the extension from being dropped');
+$server->sql(set_pool('none') . q{; DROP TABLE snowflake_internal.pool_settings, snowflake_internal.pool_spans;
+	DROP EXTENSION snowflake; CREATE EXTENSION snowflake; CREATE PUBLICATION everything FOR ALL TABLES});
+like($server->complaint(set_pool('none')), qr/WARNING.*FOR ALL TABLES/, 'new tables that will be published get a warning');
 $server->stop;
 forget_spans();
 

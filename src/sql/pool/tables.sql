@@ -69,7 +69,7 @@ END
 $$;
 
 CREATE FUNCTION snowflake_internal.pooled_shards() RETURNS int4multirange
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, snowflake_internal, pg_temp
+    LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, snowflake_internal, pg_temp
 AS $$
 BEGIN
     IF NOT pool_exists() THEN

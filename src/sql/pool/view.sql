@@ -1,9 +1,10 @@
--- The pool's use, for people and for snowflake_check().
+-- The pool's use, for people and for snowflake_check(). A restore may have left the tables with no
+-- grants, so these two run as their owner.
 
 CREATE FUNCTION snowflake_internal.pool_use()
     RETURNS TABLE (shard integer, is_reserved boolean, holder text, reserved_at timestamptz,
         span_start timestamptz, span_end timestamptz)
-    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_internal, pg_temp
+    LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, snowflake_internal, pg_temp
 AS $$
 DECLARE
     now_ms bigint := pool_ms(clock_timestamp());
@@ -25,7 +26,7 @@ GRANT SELECT ON @extschema@.snowflake_pool TO PUBLIC;
 
 CREATE FUNCTION snowflake_internal.pool_findings()
     RETURNS TABLE (name text, status text, detail text)
-    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_internal, pg_temp
+    LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, snowflake_internal, pg_temp
 AS $$
 DECLARE
     shards int4multirange := pooled_shards();

@@ -1,0 +1,25 @@
+# shellcheck shell=bash
+mutant pool-last-end pool_faults '^not ok.*no overlap: crashes' src/sql/pool/reserve.sql \
+  'WHERE s.end_ms <= now_ms AND s.is_pooled' 'WHERE s.is_pooled'
+mutant pool-fence pool_faults '^not ok.*no overlap: a failover' src/sql/pool/reserve.sql \
+  'held_end_ms, pool.fence_ms)' 'held_end_ms)'
+mutant pool-slow-fence pool_faults '^not ok.*seen to be slow' src/sql/pool/reserve.sql \
+  'IF now_ms < latest_ms THEN' 'IF false THEN'
+mutant pool-commit-level pool_faults '^not ok.*survives kill|SyncRep' src/sql/pool/reserve.sql \
+  'SET LOCAL synchronous_commit = on;' ''
+mutant pool-confirm pool_faults '^not ok.*canceled gets no span' src/sql/pool/reserve.sql \
+  'PERFORM snowflake_internal.pool_confirm();' ''
+mutant pool-removed-fence pool_faults '^not ok.*no overlap: a restore on another' src/sql/pool/set_pool.sql \
+  'end_ms = greatest(end_ms, (SELECT fence_ms FROM pool_settings))' 'end_ms = end_ms'
+mutant pool-inner-grant pool_rules '^not ok.*inner part' src/sql/pool/reserve.sql \
+  'IF NOT pool_may_reserve(' 'IF false AND NOT pool_may_reserve('
+mutant pool-word pool_rules '^not ok.*no overlap: changes' src/pg/pool/edition.cpp \
+  'std::max(span.start_ms, unused_ms)' 'std::max(span.start_ms, unused_ms * 0)'
+mutant pool-other-database pool_server '^not ok.*straight after a restart' src/pg/generator/pooled.cpp \
+  'const ShardSet& shards) { usable &= ~shards; }' 'const ShardSet&) {}'
+mutant pool-lease-end pool_server '^not ok.*ends with the lease' src/pg/pool/edition.cpp \
+  'std::min(span.end_ms, lease.end_ms)' 'span.end_ms'
+mutant pool-clean-stop pool_server '^not ok.*does not give a span back' src/pg/pool/edition.cpp \
+  'raise_to(shared.issued_below_ms, span.end_ms)' 'raise_to(shared.issued_below_ms, 0)'
+mutant pool-floor pool_rules '^not ok.*new spans stay above' src/pg/pool/edition.cpp \
+  'return known.floor_ms;' 'return 0;'
