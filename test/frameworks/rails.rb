@@ -7,13 +7,29 @@ require 'active_support/all'
 require 'fileutils'
 require 'logger'
 
+require 'active_record/connection_adapters/postgresql_adapter'
+ActiveRecord::ConnectionAdapters::PostgreSQLAdapter.prepend(
+  Module.new { def schema_names = super - ['snowflake_internal'] }
+)
+ActiveRecord::Tasks::DatabaseTasks.structure_dump_flags = ['--exclude-table=snowflake_internal.pool_*']
+
 def check(name, passed) = puts("#{'not ' unless passed}ok #{name}")
 
 def connection = ActiveRecord::Base.connection
 
 def connect(database) = ActiveRecord::Base.establish_connection(adapter: 'postgresql', database: database)
 
-def schema_text = StringIO.new.tap { |text| ActiveRecord::SchemaDumper.dump(connection, text) }.string
+def settings(name, **options) = { 'adapter' => 'postgresql', 'database' => name, **options.stringify_keys }
+
+def schema_text
+  source = ActiveRecord.version >= Gem::Version.new('7.2') ? connection.pool : connection
+  StringIO.new.tap { |text| ActiveRecord::SchemaDumper.dump(source, text) }.string
+end
+
+def structure_text(name)
+  ActiveRecord::Tasks::DatabaseTasks.structure_dump(settings(name), "#{name}.sql")
+  File.read("#{name}.sql").gsub(/^\\(un)?restrict .*/, '')
+end
 
 def failure
   yield
@@ -23,10 +39,10 @@ rescue StandardError => e
 end
 
 # What rails db:test:prepare does.
-def prepare_test_database(name, **options)
-  ActiveRecord::Tasks::DatabaseTasks.create({ 'adapter' => 'postgresql', 'database' => name, **options.stringify_keys })
+def prepare_test_database(name, file = './schema.rb', **options)
+  ActiveRecord::Tasks::DatabaseTasks.create(settings(name, **options))
   connect(name)
-  load './schema.rb'
+  file.end_with?('.rb') ? load(file) : ActiveRecord::Tasks::DatabaseTasks.structure_load(settings(name), file)
 end
 
 def load_fixtures(table)
@@ -74,6 +90,12 @@ check 'a migration converts a key online', Order.create!.id > photo.id && Order.
 schema = schema_text
 File.write('schema.rb', schema)
 check 'schema.rb has only the team\'s tables', schema.scan(/create_table "(\w+)"/).flatten == %w[lines orders photos]
+check 'and Rails sees no schema of the extension', connection.schema_names == ['public']
+
+structure = structure_text('app')
+prepare_test_database('sql_test', 'app.sql', template: 'without_layout')
+check 'structure.sql loads into the template for restores, and dumps the same', structure_text('sql_test') == structure
+check 'with the layout', Photo.create!.id > photo.id
 
 check 'without the template, the team may not create the extension',
       failure { prepare_test_database('plain_test') }.include?('permission denied to create extension')

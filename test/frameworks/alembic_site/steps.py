@@ -9,7 +9,7 @@ from alembic.config import Config
 from sqlalchemy import create_engine, insert, select, text
 from sqlalchemy.orm import Session
 
-from models import Base, Photo
+from models import Base, Event, Photo, ids
 
 
 def check(name, passed):
@@ -59,6 +59,16 @@ with Session(engine) as session:
           stored == {photo.caption: str(photo.id) for photo in photos} and photos[0].id > 2**53)
     fixtures = [{"id": photo.id, "caption": photo.caption} for photo in photos]
 
+    early = ids.next_id()
+    events = [Event(id=early), Event(), Event()]
+    session.add_all(events)
+    session.execute(insert(Event), [{}, {}])
+    session.execute(text("INSERT INTO events DEFAULT VALUES"))
+    session.commit()
+    shards = session.scalars(text("SELECT snowflake_shard(id) FROM events ORDER BY 1")).all()
+    check("the application makes the keys, and the default serves others",
+          shards == [5] + [1000] * 5 and events[0].id == early < events[1].id)
+
 with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
     connection.execute(text("CREATE DATABASE app_test TEMPLATE with_snowflake"))
 command.upgrade(migrations_for("app_test"), "head")
@@ -73,3 +83,5 @@ with Session(test_engine) as session:
     check("fixtures load, and IDs go on after them",
           session.scalars(select(Photo.id).order_by(Photo.id)).all()
           == [row["id"] for row in fixtures] + [newest])
+    check("the test database needs no pool", ids.decode(
+        session.scalar(insert(Event).returning(Event.id))).shard == 1000)

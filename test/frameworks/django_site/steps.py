@@ -64,6 +64,14 @@ made = evaluate("Photo.objects.create(caption='first').id")
 check("an insert returns the exact ID", made == stored("SELECT id FROM photos_photo"))
 made = evaluate("Photo.objects.bulk_create([Photo(), Photo()])[1].id")
 check("so does a bulk insert", made == stored("SELECT max(id) FROM photos_photo"))
+made = evaluate("(event := Event(), event.id, event.save())[1]")
+check("the application has the key before the insert",
+      made == stored("SELECT id FROM photos_event WHERE snowflake_shard(id) >= 1000"))
+evaluate("Event.objects.bulk_create([Event(), Event()])")
+stored("INSERT INTO photos_event DEFAULT VALUES")
+check("and the default serves others", stored(
+    "SELECT array_agg(least(snowflake_shard(id), 1000) ORDER BY id) FROM photos_event")
+    == "{1000,1000,1000,5}")
 
 evaluate("Line.objects.create(order=Order.objects.create())")
 Path("photos/migrations/0002_convert.py").write_text(CONVERSION)

@@ -6,7 +6,7 @@ import { bigint, pgTable } from 'drizzle-orm/pg-core';
 import pg from 'pg';
 import * as schema from './schema.js';
 
-const { albums, photos } = schema;
+const { albums, events, photos } = schema;
 const check = (name, passed) => console.log(`${passed ? '' : 'not '}ok ${name}`);
 
 async function connect(database) {
@@ -47,6 +47,13 @@ const nested = await db.query.albums.findFirst({
 check('unless it asks for text', ids(nested.photos) === exact);
 const joined = await db.select().from(albums).innerJoin(photos, eq(photos.albumId, albums.id));
 check('a join is exact', ids(joined.map((row) => row.photos)) === exact);
+
+await schema.connectIds('postgresql:///app');
+const keyed = await db.insert(events).values([{}, {}, { id: await schema.ids.next() }]).returning();
+await client.query('INSERT INTO events DEFAULT VALUES');
+const shards = (await db.select().from(events)).map(({ id }) => schema.ids.decode(id).shard).sort();
+check('the application makes the keys, and the default serves others',
+  keyed.length === 3 && shards.join() === '1000,1000,1000,5');
 
 await client.query('CREATE DATABASE app_test TEMPLATE with_snowflake');
 check('a test database comes from the template', push('app_test').includes('Changes applied'));

@@ -1,3 +1,6 @@
+import os
+
+import pg_snowflake
 from django.db import models
 
 
@@ -15,3 +18,15 @@ class Order(models.Model):
 class Line(models.Model):
     id = models.BigAutoField(primary_key=True)
     order = models.ForeignKey(Order, on_delete=models.CASCADE)
+
+
+ids = pg_snowflake.Client(os.environ["DATABASE_URL"])
+
+
+def new_id():
+    return ids.next_id()
+
+
+class Event(models.Model):
+    id = models.BigIntegerField(primary_key=True, default=new_id,
+                                db_default=models.Func(function="snowflake_id"))

@@ -1,6 +1,6 @@
 from django.test import TransactionTestCase
 
-from photos.models import Order, Photo
+from photos.models import Event, Order, Photo, ids
 
 
 class FixtureTest(TransactionTestCase):
@@ -11,3 +11,4 @@ class FixtureTest(TransactionTestCase):
             largest = model.objects.latest("id").id
             self.assertGreater(largest, 2**53)
             self.assertGreater(model.objects.create().id, largest)
+        self.assertGreaterEqual(ids.decode(Event.objects.create().id).shard, 1000)
