@@ -18,7 +18,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with:
-          fetch-depth: 0  # the tests build 1.0
+          fetch-depth: 0  # the tests build earlier releases
       - uses: mamba-org/setup-micromamba@v2
       - run: scripts/test --pg ${{ matrix.major }} regress tap
 
@@ -31,18 +31,15 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        script:
-          - test
-          - lint
+        steps:
+          - regress core tap
+          - lint mutants
           - torture
-          - torture --leases
-          - torture --etcd
-          - mutants
-          - test-packages
+          - packages demo bench
     steps:
       - run: apt-get update && apt-get install -y git ca-certificates
       - uses: actions/checkout@v4
         with:
-          fetch-depth: 0  # the tests build 1.0
+          fetch-depth: 0  # the tests build earlier releases
       - run: git config --global --add safe.directory '*'
-      - run: scripts/${{ matrix.script }}
+      - run: .ci/run ${{ matrix.steps }}

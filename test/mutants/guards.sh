@@ -15,7 +15,7 @@ mutant layout-reading layout_record '^not ok' src/pg/catalog/catalog.cpp \
 mutant layout-fingerprint layout_record '^not ok.*dropped before' src/pg/functions/admin.cpp \
   'write_sequence(locked, kDumpedLayout, fingerprint(layout));' ''
 mutant layout-restored layout_record '^not ok.*not trusted' src/pg/catalog/catalog.cpp \
-  'read_sequence(found, kDumpedHorizon) != 0' false
+  'read_horizon(found).dumped_ms != 0' false
 mutant layout-owner layout_record '^not ok.*schema_only' src/pg/catalog/catalog.cpp \
   'predates_database_row(found.ignored_record)' false
 mutant layout-trust layout_record '^not ok.*planted' src/pg/catalog/records.cpp \

@@ -1,4 +1,4 @@
-# The registry's tables: when they are made, whose they may be, and their way through dumps and the update.
+# The registry's tables: when they are made, whose they may be, and their way through dumps.
 use strict;
 use warnings;
 use Server;
@@ -27,9 +27,9 @@ sub ask
 
 sub new_database
 {
-	my ($name, $version) = @_;
+	my ($name) = @_;
 	$server->sql("CREATE DATABASE $name OWNER keeper");
-	$server->sql("CREATE EXTENSION snowflake VERSION '" . ($version // '1.1') . q{'}, $name);
+	$server->sql('CREATE EXTENSION snowflake', $name);
 	return;
 }
 
@@ -113,23 +113,5 @@ for my $damage (
 }
 $server->sql('ALTER SCHEMA public RENAME TO moved; CREATE SCHEMA public', 'main');
 is($server->sql('SELECT last_shard FROM ' . request('a', '{[0,9]}', 'moved'), 'main'), 9, 'the schema can be renamed');
-
-# The update
-new_database($_, '1.0') for qw(old_plain old_registry);
-$server->sql('ALTER EXTENSION snowflake UPDATE', 'old_plain');
-is($server->sql($tables, 'old_plain'), 0, 'the update drops the tables of a database that is no registry');
-ask('a', '{[0,9]}', 'old_registry');
-$before = $server->sql($leases, 'old_registry');
-$server->sql(
-	'CREATE VIEW mine AS TABLE snowflake_leases; GRANT EXECUTE ON FUNCTION snowflake_lease TO guest;
-	 ALTER EXTENSION snowflake UPDATE', 'old_registry');
-is($server->sql($leases =~ s/snowflake_leases/mine/r, 'old_registry'), $before, q{and keeps a registry's leases, and views of them});
-is($server->sql('SET ROLE guest; SELECT last_shard, fence FROM ' . request('a', '{[0,9]}'), 'old_registry'),
-	'9|0', 'and its grants, and needs no fence');
-$server->sql('DROP VIEW mine; REVOKE ALL ON FUNCTION snowflake_lease FROM guest', 'old_registry');
-my @schemas = map { (PostgreSQL::Test::Utils::run_command([ qw(pg_dump -s -d), $server->connstr($_) ]))[0] =~ s/^\\.*//mgr }
-  qw(old_registry race);
-like($schemas[0], qr/CREATE TABLE public.snowflake_registry_fence/, 'its tables are dumped');
-is($schemas[0], $schemas[1], 'as those of a fresh registry are');
 
 done_testing();

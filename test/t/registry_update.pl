@@ -1,0 +1,38 @@
+# The update turns the registry of the real 1.0 into today's.
+use strict;
+use warnings;
+use PostgreSQL::Test::Utils qw(run_command);
+use Server;
+use Test::More;
+
+plan skip_all => 'there is no build of 1.0, which takes the git history' if !$ENV{INSTALL_1_0};
+
+my $server = Server->create('registry', install_path => $ENV{INSTALL_1_0});
+my $leases = 'SELECT shard, holder, holder_id, span_start, span_end FROM snowflake_leases ORDER BY shard';
+my $requests = 0;
+
+sub ask
+{
+	return sprintf q{SELECT max(last_shard), max(fence) FROM snowflake_lease(md5('a')::uuid, 'a', %d, '{[0,9]}', false, 30000,
+	                     (extract(epoch FROM clock_timestamp()) * 1000)::bigint, 0)}, ++$requests;
+}
+
+$server->sql('CREATE ROLE guest; CREATE DATABASE used TEMPLATE postgres; CREATE DATABASE fresh');
+$server->sql(ask() . '; CREATE VIEW mine AS TABLE snowflake_leases; GRANT EXECUTE ON FUNCTION snowflake_lease TO guest', 'used');
+my $before = $server->sql($leases, 'used');
+$server->install_present_version;
+like($server->complaint(ask(), 'used'), qr/55000: .*ALTER EXTENSION snowflake UPDATE/s, 'under the old SQL, a request says to update');
+
+$server->sql('ALTER EXTENSION snowflake UPDATE', $_) for qw(postgres used);
+is($server->sql(q{SELECT count(*) FROM pg_tables WHERE tablename LIKE 'snowflake%'}),
+	0, 'the update drops the tables of a database that is no registry');
+is($server->sql($leases =~ s/snowflake_leases/mine/r, 'used'), $before, q{and keeps a registry's leases, and views of them});
+is($server->sql('SET ROLE guest; ' . ask(), 'used'), '9|0', 'and its grants, and needs no fence');
+
+$server->sql('DROP VIEW mine; REVOKE ALL ON FUNCTION snowflake_lease FROM guest', 'used');
+$server->sql('CREATE EXTENSION snowflake; ' . ask(), 'fresh');
+my @schemas = map { (run_command([ qw(pg_dump -s -d), $server->connstr($_) ]))[0] =~ s/^\\.*//mgr } qw(used fresh);
+like($schemas[0], qr/CREATE TABLE public.snowflake_registry_fence/, 'its tables are dumped');
+is($schemas[0], $schemas[1], 'as those of a fresh registry are');
+
+done_testing();
