@@ -7,6 +7,8 @@ mutant fence-gap lease/time_between_a_span_and_a_fence_is_skipped 'has failed' s
   'if (fence_ms > current_.end_ms)' 'if (false)'
 mutant restored-registry registry '^not ok.*knows that it was restored' src/pg/lease/registry_rows.cpp \
   'history(current_timeline(), writer)) != 0' 'history(current_timeline(), writer)) == 12345'
+mutant copied-registry registry '^not ok.*starts from its files' src/pg/lease/registry_rows.cpp \
+  '!is_since_start(writer)' false
 mutant split-registry registry_failover '^not ok.*no lease is taken' src/pg/lease/registry_client.cpp \
   'can_split && !settings.registry_may_split' false
 mutant planted-table registry '^not ok.*planted' src/pg/lease/registry_tables.cpp \

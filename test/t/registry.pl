@@ -74,10 +74,20 @@ for my $way ([ 'plain', () ], [ 'parallel', '-j3' ], [ 'by_owner', qw(-U keeper 
 	is(ask('a', '{[0,9]}', $name), '0 9 fenced', 'and knows that it was restored');
 }
 $server->sql('VACUUM (FULL, FREEZE)', 'main');
-$server->restart;
-is(ask('a', '{[0,9]}', 'main'), '0 9', 'a vacuum and a restart are no restore');
+is(ask('a', '{[0,9]}', 'main'), '0 9', 'a vacuum is no restore');
 $server->sql('CREATE DATABASE copied TEMPLATE main');
 is(ask('a', '{[0,9]}', 'copied'), '0 9 fenced', 'a copy is');
+
+# The copy of its files lacks a grant.
+$server->stop;
+$server->backup_fs_cold('files');
+$server->start;
+my $lost_end = $server->sql('SELECT span_end_ms FROM ' . request('c', '{[20,20]}'), 'main');
+my $copy = Server->create('copy', copy_of => $server, backup => 'files');
+my $fence = $copy->sql('SELECT span_start_ms FROM ' . request('d', '{[20,20]}'), 'main');
+cmp_ok($fence, '>=', $lost_end, 'a registry that starts from its files grants above what they may lack');
+is($copy->sql('SELECT fence FROM ' . request('d', '{[20,20]}'), 'main'), $fence, 'and sets that fence once');
+$copy->stop;
 
 my $rows_of_1_0 = "COPY snowflake_lease_shards (shard, holder, start_ms) FROM stdin;\n7\t\\N\t4000000000000\n\\.\n";
 new_database('imported');
@@ -98,7 +108,7 @@ $server->sql(
 	q{SET ROLE keeper;
 	  CREATE FUNCTION caught() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE ''ran as %'', current_user; END';
 	  CREATE TRIGGER caught BEFORE INSERT OR UPDATE ON snowflake_registry_holders EXECUTE FUNCTION caught()}, 'main');
-is(ask('a', '{[0,9]}', 'main'), '0 9', q{the owner's trigger is not run with the caller's rights});
+is(ask('a', '{[0,9]}', 'main'), '0 9 fenced', q{the owner's trigger is not run with the caller's rights});
 for my $damage (
 	'CREATE INDEX ON snowflake_registry_holders (lower(name))',
 	'ALTER TABLE snowflake_registry_holders ALTER name TYPE integer USING 1',

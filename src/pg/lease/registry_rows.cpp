@@ -1,6 +1,9 @@
 #include "pg/lease/registry_rows.h"
 
+#include "pg/state/shared_state.h"
+
 extern "C" {
+#include "access/transam.h"
 #include "mb/pg_wchar.h"
 }
 
@@ -14,6 +17,23 @@ Datum uuid_datum(const HolderId& id) { return PointerGetDatum(id.data()); }
 const char* history(const char* timeline, TransactionId writer) {
   return psprintf("system " UINT64_FORMAT ", timeline %s, database %u, transaction %u",
                   GetSystemIdentifier(), timeline, MyDatabaseId, writer);
+}
+
+// A server cannot tell its own files from an older copy of them, so each start counts as a restore.
+// This is where the transactions begin that have used a registry since then.
+uint64 first_transaction() {
+  const FullTransactionId ours = GetTopFullTransactionIdIfAny();
+  std::atomic<uint64_t>& first = shared_state().lease.registry_since_xid;
+  if (uint64_t unset = 0; first == unset) {
+    first.compare_exchange_strong(
+        unset, (FullTransactionIdIsValid(ours) ? ours : ReadNextFullTransactionId()).value);
+  }
+  return first;
+}
+
+bool is_since_start(TransactionId writer) {
+  const uint64 first = first_transaction();
+  return static_cast<TransactionId>(writer - first) < ReadNextFullTransactionId().value - first;
 }
 
 template <typename T>
@@ -88,6 +108,7 @@ const char* current_timeline() {
 }
 
 Row fence_row(const char* timeline, int64_t fence_ms) {
+  first_transaction();  // which this may be
   return {BoolGetDatum(true), CStringGetTextDatum(history(timeline, GetCurrentTransactionId())),
           Int64GetDatum(fence_ms)};
 }
@@ -126,8 +147,8 @@ RegistryState read_state(const RegistryTables& tables, Snapshot snapshot, const 
   TransactionId writer = InvalidTransactionId;
   while (const auto row = tables.fence.next(scan, &writer)) {
     state.fence_ms = DatumGetInt64((*row)[2]);
-    state.needs_fence =
-        strcmp(TextDatumGetCString((*row)[1]), history(current_timeline(), writer)) != 0;
+    state.needs_fence = !is_since_start(writer) || strcmp(TextDatumGetCString((*row)[1]),
+                                                          history(current_timeline(), writer)) != 0;
   }
   if (!is_sound({{}, {}, state.fence_ms, false})) refuse_damaged_registry("The fence is no time.");
   return state;

@@ -1,4 +1,4 @@
-// The part of shared memory that the lease worker writes.
+// The part of shared memory that is about leases.
 #pragma once
 
 #include <array>
@@ -31,6 +31,8 @@ struct LeaseState {
   std::atomic<bool> has_worker;
   // Monotonic. Until then the worker is still asking, and callers wait for it instead of failing.
   std::atomic<int64_t> asking_until_ms;
+
+  std::atomic<uint64_t> registry_since_xid;  // for a server that is a registry
 };
 
 }  // namespace snowflake
