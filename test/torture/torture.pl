@@ -32,8 +32,6 @@ if (!$registry)
 my $conninfo = sprintf 'host=%1$s,%1$s port=%2$d,%3$d dbname=postgres target_session_attrs=read-write',
   $primary->host, $primary->port, $standby->port;
 $conninfo .= ' application_name=torture';
-# Leases need preloading, under which the server refuses such options at once.
-$conninfo .= q{ options='-c snowflake.shards=9 -c snowflake.max_lead=1h'} if !$registry;
 my ($to_clients, $from_clients, $errors) = (q{}) x 3;
 my $clients = IPC::Run::start([ "$ENV{BUILD_DIR}/clients", $conninfo,
 		$option{portable} ? (16, $option{seed}, 'portable') : (4, $option{seed}) ],
