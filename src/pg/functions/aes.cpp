@@ -41,7 +41,8 @@ const EVP_CIPHER* cipher_for(Bytes key) {
   if (key.size() == 24) return EVP_aes_192_ecb();
   if (key.size() == 32) return EVP_aes_256_ecb();
   fail({ERRCODE_INVALID_PARAMETER_VALUE, psprintf("a key of %zu bytes is not valid", key.size()),
-        "Use 16, 24 or 32 random bytes. To give them in hexadecimal, use decode(..., 'hex')."});
+        "Use 16, 24 or 32 random bytes. To give them in hexadecimal, use decode(..., 'hex'). "
+        "For a key's name, call snowflake_encrypt_with()."});
 }
 
 }  // namespace

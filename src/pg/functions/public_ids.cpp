@@ -1,20 +1,48 @@
 // The SQL functions that hide an ID's fields.
 #include "pg/functions/aes.h"
 #include "pg/functions/arguments.h"
+#include "pg/functions/keyring.h"
 
 namespace snowflake {
 namespace {
 
 constexpr size_t kMaxTweakBytes = 1024;
 
-Bytes bytes_arg(FunctionCallInfo fcinfo, int n) {
-  const std::string_view value = text_arg(fcinfo, n);
-  return {reinterpret_cast<const uint8_t*>(value.data()), value.size()};
+Bytes bytes_of(const bytea* value) {
+  return {reinterpret_cast<const uint8_t*>(VARDATA_ANY(value)), VARSIZE_ANY_EXHDR(value)};
 }
 
-Datum permute(FunctionCallInfo fcinfo, bool decrypts) {
-  const Aes aes{bytes_arg(fcinfo, 1)};
-  const Bytes tweak = bytes_arg(fcinfo, 2);
+struct NamedKey {
+  const char* name;
+  const bytea* key;
+};
+
+// Each place in a statement looks its key up once.
+const bytea* named_key(FunctionCallInfo fcinfo) {
+  const std::string_view name = text_arg(fcinfo, 1);
+  void*& kept = fcinfo->flinfo->fn_extra;
+  if (kept == nullptr) kept = MemoryContextAllocZero(fcinfo->flinfo->fn_mcxt, sizeof(NamedKey));
+  auto& last = *static_cast<NamedKey*>(kept);
+  if (last.name != nullptr && name == last.name) return last.key;
+  const bytea* key = stored_key(name);
+  if (last.name != nullptr) return key;  // the name differs from row to row
+  MemoryContext caller = MemoryContextSwitchTo(fcinfo->flinfo->fn_mcxt);
+  last = {show(name), DatumGetByteaPCopy(PointerGetDatum(key))};
+  MemoryContextSwitchTo(caller);
+  return key;
+}
+
+bytea* random_key() {
+  constexpr size_t kBytes = 32;
+  auto* key = static_cast<bytea*>(palloc(VARHDRSZ + kBytes));
+  SET_VARSIZE(key, VARHDRSZ + kBytes);
+  if (!pg_strong_random(VARDATA(key), kBytes)) elog(ERROR, "could not get random bytes");
+  return key;
+}
+
+Datum permute(FunctionCallInfo fcinfo, const bytea* key, bool decrypts) {
+  const Aes aes{bytes_of(key)};
+  const Bytes tweak = bytes_of(PG_GETARG_BYTEA_PP(2));
   if (tweak.size() > kMaxTweakBytes) {
     fail({ERRCODE_INVALID_PARAMETER_VALUE,
           psprintf("a tweak of %zu bytes is too long", tweak.size()),
@@ -27,8 +55,20 @@ Datum permute(FunctionCallInfo fcinfo, bool decrypts) {
 
 }  // namespace
 
-SQL_FUNCTION(snowflake_encrypt) { return permute(fcinfo, false); }
+SQL_FUNCTION(snowflake_encrypt) { return permute(fcinfo, PG_GETARG_BYTEA_PP(1), false); }
 
-SQL_FUNCTION(snowflake_decrypt) { return permute(fcinfo, true); }
+SQL_FUNCTION(snowflake_decrypt) { return permute(fcinfo, PG_GETARG_BYTEA_PP(1), true); }
+
+SQL_FUNCTION(snowflake_encrypt_with) { return permute(fcinfo, named_key(fcinfo), false); }
+
+SQL_FUNCTION(snowflake_decrypt_with) { return permute(fcinfo, named_key(fcinfo), true); }
+
+SQL_FUNCTION(snowflake_create_key) {
+  require_writable("snowflake_create_key()");
+  const bytea* key = PG_ARGISNULL(1) ? random_key() : PG_GETARG_BYTEA_P(1);
+  (void)Aes{bytes_of(key)};  // refuses a wrong length
+  store_key(PG_ARGISNULL(0) ? "" : text_arg(fcinfo, 0), key);
+  PG_RETURN_VOID();
+}
 
 }  // namespace snowflake
