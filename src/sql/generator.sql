@@ -10,11 +10,11 @@ COMMENT ON FUNCTION @extschema@.snowflake_nextval(bigint) IS 'next ID for the sh
 
 -- Schema tools take a default with "nextval" in it for a sequence's.
 CREATE FUNCTION @extschema@.snowflake_id() RETURNS bigint
-    AS 'MODULE_PATHNAME', 'snowflake_nextval' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
+    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
 COMMENT ON FUNCTION @extschema@.snowflake_id() IS 'next ID for snowflake.shard_id';
 
 CREATE FUNCTION @extschema@.snowflake_id(shard bigint) RETURNS bigint
-    AS 'MODULE_PATHNAME', 'snowflake_nextval' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
+    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
 COMMENT ON FUNCTION @extschema@.snowflake_id(bigint) IS 'next ID for the shard';
 
 CREATE FUNCTION @extschema@.snowflake_id(layout @extschema@.snowflake_layout) RETURNS bigint

@@ -26,6 +26,12 @@ CREATE FUNCTION snowflake_internal.largest_key(table_id oid, column_name name, a
     RETURNS bigint
     AS 'MODULE_PATHNAME', 'snowflake_largest_key' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
 
+-- In any column that has the generator as its default, and an index.
+CREATE FUNCTION snowflake_internal.largest_stored_key(at_most bigint) RETURNS bigint
+    LANGUAGE sql VOLATILE STRICT PARALLEL UNSAFE
+    SET search_path = pg_catalog, snowflake_internal, pg_temp
+    AS $$SELECT max(largest_key(table_id, column_name, at_most, false)) FROM id_columns(false)$$;
+
 -- The columns in which real IDs would lose their time under that bound.
 CREATE FUNCTION snowflake_internal.ids_at_or_below(largest bigint) RETURNS SETOF text
     LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE SECURITY DEFINER ROWS 1

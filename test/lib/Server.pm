@@ -71,6 +71,28 @@ sub standby
 	return Server->create($name, copy_of => $self, has_streaming => 1, %options);
 }
 
+# A server of that release, '1.0' or '1.1'. The test must name its variable, to be given it.
+sub create_released
+{
+	my ($class, $name, $version, %options) = @_;
+	my $install = $ENV{ 'INSTALL_' . $version =~ tr/./_/r }
+	  or plan skip_all => "there is no build of $version, which takes the git history";
+	return $class->create($name, install_path => $install, %options);
+}
+
+# Upgrades the package under a released server, and under the others of its installation.
+sub install_present_version
+{
+	my ($self) = @_;
+	for my $files ([ '--pkglibdir', q{} ], [ '--sharedir', '/extension' ])
+	{
+		my ($from) = PostgreSQL::Test::Utils::run_command([ 'pg_config', $files->[0] ]);
+		PostgreSQL::Test::Utils::system_or_bail('install', glob("$from$files->[1]/snowflake*"),
+			$self->config_data($files->[0]) . $files->[1]);
+	}
+	return;
+}
+
 sub configure
 {
 	my ($self, @lines) = @_;

@@ -7,6 +7,10 @@
 #include "pg/support/query.h"
 #include "pg/support/values.h"
 
+extern "C" {
+#include "commands/extension.h"
+}
+
 namespace snowflake {
 namespace {
 
@@ -49,11 +53,14 @@ Record<Value> read_record(Oid schema, const char* name, const char* writer,
 void write_record(Oid schema, const char* name, const char* writer, const char* value) {
   run_as_superuser(psprintf("DROP ROUTINE IF EXISTS %s()", qualified(schema, name)));
   if (value == nullptr) return;
+  // In an update, it would become a member. After an error the server resets this.
+  const bool was_creating = std::exchange(creating_extension, false);
   run_as_superuser(
       psprintf("CREATE FUNCTION %1$s() RETURNS text LANGUAGE sql AS $$SELECT '%2$s'$$;"
                "COMMENT ON FUNCTION %1$s() IS 'written by %3$s(); do not edit';"
                "ALTER FUNCTION %1$s() OWNER TO pg_database_owner",
                qualified(schema, name), value, writer));
+  creating_extension = was_creating;
 }
 
 TransactionId written_by(int cache, Oid object) {

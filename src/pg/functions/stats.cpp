@@ -1,6 +1,8 @@
-// The counters behind snowflake_stats.
+// The counters behind snowflake_stats and snowflake_refusals.
+#include "pg/generator/tally.h"
 #include "pg/lease/state.h"
 #include "pg/state/shared_state.h"
+#include "pg/support/clock.h"
 #include "pg/support/values.h"
 
 namespace snowflake {
@@ -15,16 +17,29 @@ SQL_FUNCTION(snowflake_shard_stats) {
         shard.lease_losses == 0 && !is_leased) {
       continue;
     }
+    const int64_t word_ms = Word{shard.word}.time_ms();  // before the clock
     add_row(
         fcinfo,
         {Int32GetDatum(number), Int64GetDatum(shard.issued()), Int64GetDatum(shard.sequence_waits),
          Int64GetDatum(shard.clock_rollbacks), interval_datum(shard.largest_rollback_ms),
-         is_leased ? std::optional{lease_end} : std::nullopt, Int64GetDatum(shard.lease_losses)});
+         is_leased ? std::optional{lease_end} : std::nullopt, Int64GetDatum(shard.lease_losses),
+         interval_datum(std::max<int64_t>(word_ms - SystemClock::wall_ms(), 0))});
+  }
+  PG_RETURN_VOID();
+}
+
+SQL_FUNCTION(snowflake_refusal_stats) {
+  InitMaterializedSRF(fcinfo, 0);
+  for (const Tally& tally : tallies()) {
+    if (tally.calls == 0) continue;
+    add_row(fcinfo, {CStringGetTextDatum(unpack_sql_state(tally.sqlstate)),
+                     Int64GetDatum(tally.calls), TimestampTzGetDatum(tally.last_at)});
   }
   PG_RETURN_VOID();
 }
 
 SQL_FUNCTION(snowflake_stats_reset) {
+  for (Tally& tally : tallies()) tally.calls = 0;
   for (Shard& shard : shared_state().shards) shard.reset_statistics();
   PG_RETURN_VOID();
 }

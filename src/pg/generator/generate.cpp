@@ -2,7 +2,9 @@
 #include "pg/generator/host.h"
 #include "pg/generator/lastval.h"
 #include "pg/generator/refusals.h"
+#include "pg/generator/rights.h"
 #include "pg/generator/shards.h"
+#include "pg/generator/tally.h"
 #include "pg/support/values.h"
 
 namespace snowflake {
@@ -22,6 +24,7 @@ void prepare() {
   while (window.needs_opening()) [[unlikely]] {
       PreventCommandIfParallelMode("snowflake_nextval()");
       require_settings();
+      start_above_stored_keys();
       window.open();
     }
 }
@@ -112,6 +115,19 @@ Run issue(int64_t shard, int64_t count) {
   return issue(requested_shard(fcinfo, has_shard ? 0 : PG_NARGS()), 1).first_id;
 }
 
+[[gnu::noinline]] int64_t issue_slowly(FunctionCallInfo fcinfo) {
+  return counting_refusals([&] { return issue_one(fcinfo, PG_NARGS() > 0); });
+}
+
+// Once for each place in a statement, as the server checks the function's own right.
+[[gnu::always_inline]] inline void check_other_name(FunctionCallInfo fcinfo, bool has_shard) {
+  if (fcinfo->flinfo->fn_extra != nullptr) [[likely]] {
+    return;
+  }
+  require_right_to_generator(fcinfo->flinfo->fn_oid, has_shard);
+  fcinfo->flinfo->fn_extra = fcinfo->flinfo;
+}
+
 void require_layout(const Layout& wanted, const Layout& actual) {
   if (wanted == actual) return;
   fail({ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
@@ -121,12 +137,14 @@ void require_layout(const Layout& wanted, const Layout& actual) {
 }
 
 [[gnu::noinline]] int64_t issue_one_in(const Layout& layout, FunctionCallInfo fcinfo) {
-  // Before, since an ID would fix the wrong layout for good. After, since it may just have been
-  // set.
-  require_layout(layout, catalog().layout);
-  const int64_t id = issue_one(fcinfo, PG_NARGS() > 1);
-  require_layout(layout, window.grid().layout);
-  return id;
+  return counting_refusals([&] {
+    // Before, since an ID would fix the wrong layout for good. After, since it may just have been
+    // set.
+    require_layout(layout, catalog().layout);
+    const int64_t id = issue_one(fcinfo, PG_NARGS() > 1);
+    require_layout(layout, window.grid().layout);
+    return id;
+  });
 }
 
 struct Batch {
@@ -149,8 +167,10 @@ struct Batch {
 }
 
 [[gnu::noinline]] void refill(Batch& batch) {
-  prepare();
-  batch.run = issue(batch.shard, std::min(batch.unclaimed, kMaxClaim));
+  batch.run = counting_refusals([&] {
+    prepare();
+    return issue(batch.shard, std::min(batch.unclaimed, kMaxClaim));
+  });
   batch.unclaimed -= batch.run.count;
   batch.stride = int64_t{1} << window.grid().layout.sequence_shift();
 }
@@ -159,11 +179,17 @@ struct Batch {
 
 SQL_FUNCTION(snowflake_nextval) {
   const int64_t id = issue_quickly(fcinfo, PG_NARGS() > 0);
-  last_id = id != kNoId ? id : issue_one(fcinfo, PG_NARGS() > 0);
+  last_id = id != kNoId ? id : issue_slowly(fcinfo);
   PG_RETURN_INT64(last_id);
 }
 
+SQL_FUNCTION(snowflake_id) {
+  check_other_name(fcinfo, PG_NARGS() > 0);
+  return snowflake_nextval(fcinfo);
+}
+
 SQL_FUNCTION(snowflake_id_in_layout) {
+  check_other_name(fcinfo, PG_NARGS() > 1);
   const Layout& layout = layout_arg(fcinfo, PG_NARGS() - 1);
   const bool fits = memcmp(&layout, &window.grid().layout, sizeof layout) == 0;
   const int64_t id = fits ? issue_quickly(fcinfo, PG_NARGS() > 1) : kNoId;
@@ -181,7 +207,8 @@ SQL_FUNCTION(snowflake_lastval) {
 
 SQL_FUNCTION(snowflake_nextval_batch) {
   if (SRF_IS_FIRSTCALL()) {
-    const Batch started = start_batch(fcinfo);
+    require_right_to_generator(fcinfo->flinfo->fn_oid, PG_NARGS() > 1);
+    const Batch started = counting_refusals([&] { return start_batch(fcinfo); });
     FuncCallContext* call = SRF_FIRSTCALL_INIT();
     call->user_fctx = MemoryContextAlloc(call->multi_call_memory_ctx, sizeof(Batch));
     *static_cast<Batch*>(call->user_fctx) = started;

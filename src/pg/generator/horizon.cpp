@@ -5,6 +5,7 @@
 #include "pg/settings/settings.h"
 #include "pg/state/clock_reference.h"
 #include "pg/support/clock.h"
+#include "pg/support/query.h"
 #include "pg/support/values.h"
 
 namespace snowflake {
@@ -83,6 +84,22 @@ std::optional<Problem> restored_too_far(const StoredHorizon& stored) {
                  psprintf("the clock is %s behind the restored horizon", show_duration(ahead_ms)),
                  "Correct the clock. If the dump's was wrong, call snowflake_reset_horizon(), or "
                  "make one ID with snowflake.max_clock_jump = -1 to go on from its time."};
+}
+
+void start_above_stored_keys() {
+  const Catalog locked = *lock_sequences(RowExclusiveLock, true);
+  if (!locked.is_updated || read_horizon(locked).latest_ms() != 0) return;
+  const Layout layout = catalog().layout;
+  const int64_t now_ms = SystemClock::wall_ms();
+  // Later keys are more likely another layout's, and are left to snowflake_check().
+  const int64_t furthest = layout.first_id(now_ms + kMaxAdvanceMs).value_or(layout.last_id());
+  int64_t largest = -1;
+  for_each_row(psprintf("SELECT coalesce(snowflake_internal.largest_stored_key(%s::bigint), -1)",
+                        show_number(furthest)),
+               [&](auto column) { largest = strtoll(column(1), nullptr, 10); });
+  if (largest < 0 || layout.decode(largest).time_ms + layout.tick_ms <= now_ms) return;
+  SequenceStore store;
+  raise_floor(store, layout.decode(largest).time_ms + 1);
 }
 
 void reset_horizon() {

@@ -46,6 +46,10 @@ class SequenceStore {
   Catalog locked_{};
 };
 
+// A database with no horizon may yet have rows: from a dump of some tables, from logical
+// replication, or from before DROP EXTENSION. This puts its horizon above those ahead of the clock.
+void start_above_stored_keys();
+
 void reset_horizon();
 
 // Databases share the shards' words, so this is how far one of them can take the others ahead.

@@ -1,7 +1,7 @@
 // The server's planner headers, and calls that the planner makes in a query's stead.
 #pragma once
 
-#include "pg/support/server.h"
+#include "pg/support/rights.h"
 
 extern "C" {
 #include "access/stratnum.h"
@@ -51,10 +51,6 @@ inline List* list_of(std::initializer_list<void*> nodes) {
   List* list = NIL;
   for (void* node : nodes) list = lappend(list, node);
   return list;
-}
-
-inline bool may_execute(Oid function, Oid role) {
-  return object_aclcheck(ProcedureRelationId, function, role, ACL_EXECUTE) == ACLCHECK_OK;
 }
 
 // One of our C functions, in the schema of another. InvalidOid if it is gone. Only a superuser

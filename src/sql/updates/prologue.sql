@@ -14,8 +14,8 @@ BEGIN
 END
 $$;
 
--- A connection keeps the library that it loaded, and the old one lacks functions that the new SQL
--- names. Only Linux shows which those are.
+-- A connection keeps the library that it loaded. An old one would give old keys a time, and lacks
+-- functions that the new SQL names. Only Linux shows which connections those are.
 DO $$
 DECLARE
     stale integer[] := ARRAY(
