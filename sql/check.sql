@@ -28,4 +28,39 @@ CREATE TABLE named (fine bigint DEFAULT snowflake_id(7, 'default'), a bigint DEF
 SELECT status, unnest(string_to_array(detail, '; ')) FROM snowflake_check() WHERE name = 'columns';
 DROP TABLE named;
 DROP DOMAIN far_id;
+
+-- Partitions that run out.
+CREATE TABLE events (id bigint DEFAULT snowflake_id()) PARTITION BY RANGE (id);
+CREATE TABLE not_ours (id bigint) PARTITION BY RANGE (id);
+CREATE VIEW found AS
+SELECT status, regexp_replace(detail, '\d{4}-.*\+00', 'TIME') AS detail FROM snowflake_check() WHERE name = 'partitions';
+TABLE found;
+BEGIN;
+CREATE TABLE rest PARTITION OF events DEFAULT;
+TABLE found;
+ROLLBACK;
+CREATE FUNCTION pg_temp.status_with(every interval, ahead integer) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    result text;
+BEGIN
+    PERFORM snowflake_maintain_partitions('events', every, ahead);
+    result := status FROM found;
+    RAISE SQLSTATE 'UNDO1';
+EXCEPTION WHEN SQLSTATE 'UNDO1' THEN
+    RETURN result;
+END
+$$;
+SELECT *, pg_temp.status_with(every, ahead)
+FROM (VALUES (interval '1 hour', 4), ('1 hour', 1), ('1 day', 4), ('1 day', 1), ('1 month', 1)) v(every, ahead);
+SELECT count(*) FROM snowflake_maintain_partitions('events', '1 day', 1);
+TABLE found;
+DROP VIEW found;
+DROP TABLE events, not_ours;
+
+-- Refused calls are counted.
+SELECT FROM snowflake_stats_reset();
+SELECT count(pg_temp.refusal('SELECT snowflake_' || call))
+FROM unnest(ARRAY['id()', 'nextval(-1)', 'nextval_batch(1)', 'id(1, ''twitter'')']) call;
+SELECT sqlstate, calls, last_at <= clock_timestamp() AS is_past FROM snowflake_refusals ORDER BY 1;
+
 SELECT pg_temp.refusal('SELECT snowflake_check_cluster()');

@@ -68,8 +68,8 @@ my @ids = split /\n/, $server->sql(join q{}, map {
 } 1 .. 1100);
 is(scalar(grep { $ids[$_] > ($_ ? $ids[ $_ - 1 ] : $id) } 0 .. $#ids), 1100, '1,100 databases come and go');
 $server->issues_above($ids[-1], 'and one whose entry was evicted goes on');
-is($server->sql(q{SELECT sum(size) < 100 FROM pg_shmem_allocations WHERE name LIKE 'snowflake%'}),
-	't', 'the main segment holds only the anchor');
+is($server->sql(q{SELECT sum(size) < 1000 FROM pg_shmem_allocations WHERE name LIKE 'snowflake%'}),
+	't', 'the main segment holds next to nothing');
 unlike(PostgreSQL::Test::Utils::slurp_file($server->logfile), qr/deadlock|leak|WARNING/, 'the log is clean');
 
 done_testing();

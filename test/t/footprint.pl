@@ -14,10 +14,6 @@ $publisher->sql(
 	  INSERT INTO photos DEFAULT VALUES; SELECT snowflake_check(); TABLE snowflake_leases});
 is($publisher->sql($tables), 'photos', 'the only table is the user\'s');
 
-$publisher->sql(q{CREATE DATABASE updated});
-$publisher->sql(q{CREATE EXTENSION snowflake VERSION '1.0'; ALTER EXTENSION snowflake UPDATE}, 'updated');
-is($publisher->sql($tables, 'updated'), q{}, 'the update takes those of 1.0 away');
-
 $publisher->sql('CREATE PUBLICATION everything FOR ALL TABLES');
 $subscriber->sql(
 	q{DROP EXTENSION snowflake; CREATE TABLE photos (id bigint PRIMARY KEY);

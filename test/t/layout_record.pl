@@ -56,7 +56,7 @@ for my $name (sort keys %restores)
 my $plant = q{SET ROLE stranger;
 	CREATE FUNCTION snowflake_recorded_layout() RETURNS text LANGUAGE sql AS $$SELECT 'instagram'$$;
 	ALTER FUNCTION snowflake_recorded_layout DEPENDS ON EXTENSION snowflake; RESET ROLE;};
-create_database(restored => "$plant SELECT setval('snowflake_dumped_horizon', 1)");
+create_database(restored => "$plant SELECT setval('snowflake_dumped_horizon', 1700000000000)");
 is_refused_until_set(restored => 'restored with an owner that is not trusted');
 
 my $by_default = q{SELECT snowflake_current_layout() = 'default', snowflake_shard(snowflake_nextval(), 'default')};

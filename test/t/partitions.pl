@@ -117,14 +117,79 @@ is( names('aged'),
 	'it drops those that are wholly older than keep, unless they can hold converted keys');
 is($server->sql(q{SELECT to_regclass('february')}), q{}, 'they are gone, not only detached');
 
+# Cases in which keep must drop nothing.
+make_table('kept', kept_old => '2025-03-01', '2025-04-01', kept_now => '2026-11-01', '2026-12-01');
+my $keep = maintain(q{'kept', '1 month', 0, keep => '1 year'});
+$server->sql('INSERT INTO kept DEFAULT VALUES');
+$server->set_clock('@2027-12-23 13:30:00');
+like($server->complaint($keep), qr/55S02/, 'a clock that the generator refuses is not believed');
+$server->set_clock('@2026-11-18 13:40:00');
+for my $default (q{snowflake_id(layout => 'javascript')}, q{nextval('counter')})
+{
+	like($server->complaint("BEGIN; CREATE SEQUENCE counter; ALTER TABLE kept ALTER id SET DEFAULT $default; $keep"),
+		qr/55000: the key of public.kept/, "a key from $default is refused");
+}
+like($server->sql("BEGIN; SELECT FROM snowflake_set_old_keys(snowflake_first_id('2025-03-02')); $keep; SELECT to_regclass('kept_old')"),
+	qr/^kept_old\z/, 'a partition that old keys reach is spared');
+
+my $is_at_work = q{SELECT count(*) > 0 FROM pg_stat_activity
+                   WHERE query LIKE '%SELECT * FROM snowflake_maintain%' AND wait_event IN ('relation', 'PgSleep')};
+my $other = $server->session;
+$other->query_safe(
+	q{BEGIN; ALTER TABLE kept DETACH PARTITION kept_old; ALTER TABLE kept ATTACH PARTITION kept_old
+	  FOR VALUES FROM (snowflake_first_id('2025-03-01Z')) TO (snowflake_first_id('2026-11-01Z'))});
+my $waiting = $server->launch("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; $keep");
+$server->wait_for($is_at_work);
+$other->query_safe('COMMIT');
+$other->quit;
+is(join(q{}, $waiting->()), q{}, 'a run under REPEATABLE READ sees bounds that changed while it waited');
+is(names('kept'), 'kept_now kept_old', 'and nothing was dropped');
+
+$server->sql('CREATE DATABASE serials');
+is( $server->sql(
+		q{CREATE EXTENSION snowflake; CREATE TABLE t (id bigserial PRIMARY KEY) PARTITION BY RANGE (id);
+		  CREATE TABLE t_3 PARTITION OF t FOR VALUES FROM (3::bigint << 48) TO (4::bigint << 48);
+		  CREATE TABLE t_new PARTITION OF t FOR VALUES FROM (snowflake_first_id('2026-11-01Z')) TO (MAXVALUE);
+		  SELECT FROM setval('t_id_seq', 3::bigint << 48); INSERT INTO t DEFAULT VALUES;
+		  SELECT FROM snowflake_convert('t', 'id');
+		  SELECT FROM snowflake_maintain_partitions('t', '1 month', keep => '1 year'); SELECT count(*) FROM t}, 'serials'),
+	1, 'so is one with the large keys of a converted sequence');
+
+make_table('held', map { ("held_$_" => "2025-0$_-01", '2025-0' . ($_ + 1) . '-01') } 3 .. 5);
+$server->sql(
+	q{INSERT INTO held VALUES (snowflake_first_id('2025-03-15Z')); CREATE TABLE holder (id bigint REFERENCES held);
+	  INSERT INTO holder SELECT id FROM held; CREATE VIEW holding AS TABLE held_4});
+like($server->complaint(maintain(q{'held', '1 month', 0, '1 year'})),
+	qr/WARNING:  23503: not dropping public.held_3.*WARNING:  2BP01: not dropping public.held_4/s,
+	'a partition that a foreign key or a view holds is a warning');
+is(names('held'), 'held_2026_11 held_3 held_4', 'and the rest is done');
+
+make_table('brief');
+$server->sql(maintain(q{'brief', '1 day', 1}) . ';' . maintain(q{'brief', '1 month', 1, '1 hour'}));
+is($server->sql(maintain(q{'brief', '1 month', 1, '1 hour'})), q{}, 'no partition is made that keep would drop');
+
+for my $identity ('FULL', 'USING INDEX published_by')
+{
+	is( $server->sql(
+			qq{BEGIN; CREATE TABLE published (id bigint NOT NULL DEFAULT snowflake_id(), n integer) PARTITION BY RANGE (id);
+			   CREATE UNIQUE INDEX published_by ON published (id); ALTER TABLE published REPLICA IDENTITY $identity;
+			   CREATE PUBLICATION p FOR TABLE published; SELECT FROM snowflake_maintain_partitions('published', '1 day');
+			   INSERT INTO published DEFAULT VALUES; UPDATE published SET n = 1 RETURNING n}),
+		1, "a new partition has REPLICA IDENTITY $identity");
+}
+is( $server->sql(
+		q{BEGIN; ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO PUBLIC;
+		  CREATE TABLE private (id bigint DEFAULT snowflake_id()) PARTITION BY RANGE (id); ALTER TABLE private ENABLE ROW LEVEL SECURITY;
+		  SELECT FROM snowflake_maintain_partitions('private', '1 month'); INSERT INTO private DEFAULT VALUES;
+		  SET ROLE owner; SELECT count(*) FROM private_2026_11}),
+	0, q{and is no way round its parent's row security});
+
 # The application holds the locks of a reader, and then of a writer.
 make_table('busy', busy_old => '2026-01-01', '2026-02-01', busy_now => '2026-11-01', '2026-12-01');
 my $report = $server->session;
 $report->query_safe('BEGIN; SELECT count(*) FROM busy; INSERT INTO busy DEFAULT VALUES');
 is($server->complaint(maintain(q{'busy', '1 month', 1})), q{}, 'adding waits for no reader or writer');
 
-my $is_at_work = q{SELECT count(*) > 0 FROM pg_stat_activity
-                   WHERE query LIKE 'SELECT * FROM snowflake_maintain%' AND wait_event IN ('relation', 'PgSleep')};
 my $run = $server->launch(maintain(q{'busy', '1 month', 2, '90 days'}));
 $server->wait_for($is_at_work);
 is($server->complaint("SET lock_timeout = '3s'; INSERT INTO busy DEFAULT VALUES; SELECT count(*) FROM busy"),

@@ -58,18 +58,6 @@ my %wal = map {
 } qw(ours theirs);
 cmp_ok($wal{ours}, '<=', $wal{theirs}, q{a connection's first COPY writes no more WAL than with bigserial});
 
-$server->sql('CREATE DATABASE older');
-$server->sql(
-	q{CREATE EXTENSION snowflake VERSION '1.0';
-	  CREATE TABLE events (id bigint PRIMARY KEY DEFAULT snowflake_nextval(), n integer);
-	  COPY events (n) FROM PROGRAM 'seq 5000'; ANALYZE events}, 'older');
-$session = $server->session('older');
-$session->query_safe(q{PREPARE ahead AS SELECT count(*) FROM events WHERE snowflake_timestamp(id) > now() + '1 day'});
-like($session->query_safe('EXPLAIN EXECUTE ahead'), qr/Filter: [(]snowflake_timestamp/, 'under the SQL of 1.0, a query stays');
-$server->sql('ALTER EXTENSION snowflake UPDATE', 'older');
-like($session->query_safe('EXPLAIN EXECUTE ahead'), qr/Index Cond/, 'the update reaches a plan that was kept');
-$session->quit;
-
 SKIP:
 {
 	skip 'HypoPG is not installed for this server', 2

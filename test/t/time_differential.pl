@@ -14,7 +14,9 @@ my $server = Server->create('main', conf => ['jit = off']);
 $server->sql('CREATE ROLE reader');
 
 # The database's layout, one that queries name, and the times of the IDs in the tables.
-my ($own_layout, $named_layout, @times);
+my ($own_layout, $named_layout, @times, $has_old_keys);
+# A call that names a layout fails on a negative key, unless the rewrite passes over it.
+my $may_name_layout;
 
 sub pick { my @choices = @_; return $choices[ rand @choices ] }
 
@@ -65,6 +67,13 @@ sub make_tables
 	@times = split /\n/, $server->sql(
 		qq{SELECT unnest(ARRAY[t, snowflake_timestamp(id, '$named_layout')]) FROM a WHERE id >= 0 ORDER BY id},
 		$database);
+	# Every other seed has old keys, with negative ones among them.
+	$server->sql(
+		q{SELECT snowflake_set_old_keys(percentile_disc(0.5) WITHIN GROUP (ORDER BY id)) FROM a
+		  WHERE id < snowflake_first_id(now() - interval '1 minute');
+		  CREATE TABLE signed (LIKE a INCLUDING ALL); GRANT ALL ON signed TO reader;
+		  INSERT INTO signed TABLE a UNION ALL VALUES (-1, 1, now()), (-9223372036854775808, 11, now())}, $database)
+	  if $has_old_keys;
 	$server->sql(
 		qq{ALTER TABLE guarded ENABLE ROW LEVEL SECURITY;
 		   CREATE POLICY some_rows ON guarded USING (n % 3 > 0 OR snowflake_timestamp(id) > '@{[ pick(@times) ]}');
@@ -95,7 +104,7 @@ sub bound
 	return pick((map { fixed_time() } 1 .. 4), '(SELECT ' . fixed_time() . ')', pick(qw($1 $2 $3)), @correlated);
 }
 
-sub layout_argument { return pick(q{}, q{}, ", '$named_layout'", ', $4', ', (SELECT $4)') }
+sub layout_argument { return $may_name_layout ? pick(q{}, q{}, ", '$named_layout'", ', $4', ', (SELECT $4)') : q{} }
 
 # $times: ways to say the time of a row of the table x.
 sub condition
@@ -121,7 +130,8 @@ sub condition
 
 sub random_query
 {
-	my $x = pick(qw(a b guarded barrier merged));
+	my $x = pick(qw(a b guarded barrier merged), $has_old_keys ? 'signed' : ());
+	$may_name_layout = $x ne 'signed';
 	my $call = 'snowflake_decode(x.id' . layout_argument() . ')';
 	my $alone = condition(2, []);
 	my $joined = condition(2, [], 'y');
@@ -129,7 +139,7 @@ sub random_query
 	my $timed = condition(2, [ ('x.made') x 4 ]);
 	my $join = pick('JOIN', 'LEFT JOIN', 'RIGHT JOIN', 'FULL JOIN');
 	my $y = '(SELECT * FROM a WHERE n < 2) y';
-	my ($made, $or) = map { 'snowflake_timestamp(id' . pick(q{}, q{}, ", '$named_layout'") . ') AS made' } 1 .. 2;
+	my ($made, $or) = map { 'snowflake_timestamp(id' . pick(q{}, q{}, $may_name_layout ? ", '$named_layout'" : ()) . ') AS made' } 1 .. 2;
 	my $target = pick(qw(a b guarded barrier));
 	return pick(
 		("SELECT id FROM $x x WHERE $alone") x 3,
@@ -142,6 +152,9 @@ sub random_query
 		"SELECT id FROM $x x WHERE " . pick(q{}, 'NOT ') . "EXISTS (SELECT FROM $y WHERE $joined)",
 		"SELECT y.id, s.id FROM $y LEFT JOIN LATERAL (SELECT id FROM $x x WHERE $joined) s ON true",
 		"SELECT id, d FROM $x x, $call d WHERE $decoded",
+		"SELECT id, d FROM $x x, ROWS FROM ($call, generate_series(1, 3)) d WHERE $decoded",
+		"DELETE FROM $target t USING $x x, ROWS FROM ($call, generate_series(1, 21)) d
+		 WHERE t.n = d.generate_series AND $decoded RETURNING t.id" =~ s/\s+/ /gr,
 		"SELECT id, d FROM $x x LEFT JOIN $call d ON x.n > 9 WHERE $decoded",
 		"SELECT id, d FROM $x x LEFT JOIN $call d ON $decoded",
 		"SELECT x.id, y.id, d FROM $y $join $x x ON x.n % 4 = y.n, $call d WHERE $decoded",
@@ -202,6 +215,7 @@ SQL
 for my $seed ($first_seed .. $first_seed + $seeds - 1)
 {
 	srand $seed;
+	$has_old_keys = $seed % 2 == 0;
 	($own_layout, $named_layout) = (random_layout(0), random_layout(1));
 	$server->sql("CREATE DATABASE seed_$seed");
 	make_tables("seed_$seed", $seed);
