@@ -1,4 +1,5 @@
 # An ordinary role that may create objects in the extension's schema gets none of them called.
+# The update starts from INSTALL_1_0.
 use strict;
 use warnings;
 use File::Find;
@@ -11,12 +12,13 @@ my $source = q{};
 find(sub { $source .= slurp_file($_) if /\.(sql|cpp|h)\z/ }, "$ENV{SOURCE_DIR}/src");
 my %names = map { $_ => 1 } $source =~ /(\w+)\s*\(/g, $source =~ m{([-+*/<>=~!@#%^&|?]+)}g;
 
-my $server = Server->create('main');
+my $server = Server->create_released('main', '1.0');
 $server->sql('CREATE ROLE stranger; CREATE ROLE leaser LOGIN');
 
 # Every function and operator whose name is in our source, with the types that it has, and with
 # those that a careless call could have: for all arguments, and for one at a time.
-my $twins = $server->sql(
+my $present = Server->create('present');
+my $twins = $present->sql(
 	q{WITH careless(exact, other) AS (
 	      VALUES ('bigint', 'integer'), ('integer', 'bigint'), ('integer', 'smallint'), ('smallint', 'integer'),
 	             ('numeric', 'integer'), ('numeric', 'bigint'), ('double precision', 'integer'), ('oid', 'regclass'),
@@ -24,6 +26,7 @@ my $twins = $server->sql(
 	             ('oid[]', 'regclass[]'), ('regclass[]', 'oid[]'), ('name[]', 'text[]'), ('text[]', 'name[]')
 	  ), originals(kind, name, types, is_ours) AS (
 	      SELECT 'function', proname, string_to_array(oidvectortypes(proargtypes), ', '), proname ^@ 'snowflake' FROM pg_proc
+	      -- An internal function's twin has its very name and types.
 	      UNION SELECT 'operator', oprname, ARRAY[oprleft::regtype, oprright::regtype]::text[], oid > 16383
 	      FROM pg_operator WHERE oprkind = 'b'
 	  ), wanted AS (
@@ -95,12 +98,20 @@ INSERT INTO app.events SELECT HOME.snowflake_id();
 COPY app.a (n) FROM PROGRAM 'echo 1';
 SELECT * FROM app.events, HOME.snowflake_decode(id) WHERE HOME.snowflake_between(id, '2020-01-01'::timestamptz, 'infinity'::timestamptz)
     AND HOME.snowflake_timestamp(id) OPERATOR(pg_catalog.>) '2020-01-01'::timestamptz;
-SELECT * FROM HOME.snowflake_check(), HOME.snowflake_node_report();
+SELECT * FROM HOME.snowflake_check(), snowflake_internal.node_report();
+SELECT HOME.snowflake_set_old_keys(9::bigint), HOME.snowflake_old_keys(), HOME.snowflake_create_key('k'::text, NULL::bytea);
+SELECT HOME.snowflake_encrypt_with(1::bigint, 'k'::text, ''::bytea), HOME.snowflake_advance_past(NULL::text[]);
+SELECT HOME.snowflake_set_pool('9-19'::text, '1 min'::interval, NULL::timestamptz, false);
+CALL HOME.snowflake_reserve(NULL::integer, NULL::bigint, NULL::bigint, NULL::bigint, NULL::text);
+SELECT * FROM HOME.snowflake_seal('3'::text, '{app.events.id}'::text[], NULL::name);
+SELECT * FROM HOME.snowflake_checksum('3'::text, '{app.events.id}'::text[]), HOME.snowflake_check(), HOME.snowflake_shards();
+SELECT statement FROM HOME.snowflake_remove_sealed('3'::text, '{app.events.id}'::text[]) \gexec
+SELECT * FROM HOME.snowflake_unseal('3'::text, '{app.events.id}'::text[]);
 INSERT INTO HOME.snowflake_lease_holders VALUES (pg_catalog.gen_random_uuid(), 'restored', 1, 1, 1, 1);
 SELECT * FROM HOME.snowflake_lease(pg_catalog.gen_random_uuid(), 'holder'::text, 1::bigint, '{[1,3)}'::int4multirange, false,
                                    1000::bigint, (EXTRACT(epoch FROM pg_catalog.now()) OPERATOR(pg_catalog.*) 1000.0)::bigint, 0::bigint);
 SELECT HOME.snowflake_revoke_lease(1::bigint, false);
-TABLE HOME.snowflake_leases; TABLE HOME.snowflake_stats; TABLE HOME.snowflake_layouts;
+TABLE HOME.snowflake_leases; TABLE HOME.snowflake_stats; TABLE HOME.snowflake_refusals; TABLE HOME.snowflake_pool; TABLE HOME.snowflake_layouts;
 END
 
 sub calls_no_twin
@@ -121,12 +132,13 @@ sub calls_no_twin
 
 create_database(planted => $plant);
 cmp_ok($server->sql(q{SELECT count(*) FROM pg_proc WHERE proowner = 'stranger'::regrole}, 'planted'), '>', 1000, 'twins are planted');
-like($server->complaint(q{CREATE EXTENSION snowflake VERSION '1.0'}, 'planted'), qr/a twin was called/, 'they catch 1.0');
+like($server->complaint('CREATE EXTENSION snowflake', 'planted'), qr/a twin was called/, 'they catch 1.0');
 $server->sql('ALTER SEQUENCE calls RESTART', 'planted');
+create_database(updated => "CREATE EXTENSION snowflake; $plant");
+$server->install_present_version;
 calls_no_twin(planted => 'CREATE EXTENSION snowflake', 'at install');
 calls_no_twin(planted => $plant . $use =~ s/HOME/public/gr, 'in use');
 
-create_database(updated => "CREATE EXTENSION snowflake VERSION '1.0'; $plant");
 calls_no_twin(updated => 'ALTER EXTENSION snowflake UPDATE', 'at update');
 calls_no_twin(updated => $use =~ s/HOME/public/gr, 'in use after it');
 
@@ -144,13 +156,39 @@ create_database(renamed => q{CREATE EXTENSION snowflake; ALTER SCHEMA public REN
 	FROM pg_proc WHERE pronamespace = 'moved'::regnamespace AND oidvectortypes(proargtypes) !~ 'internal|cstring' \gexec});
 calls_no_twin(renamed => $use =~ s/HOME/moved/gr, 'after its schema is renamed');
 
+# The portable edition's generators run as its owner, with no search path of their own.
+my $portable = 'SET search_path = public, pg_catalog; ' . slurp_file("$ENV{SOURCE_DIR}/src/portable/snowflake.sql");
+my $portable_use = <<'END';
+SET search_path = public, pg_catalog; SET client_min_messages = error;
+SELECT public.snowflake_set_layout('longlife'::public.snowflake_layout), public.snowflake_set_shard(1::bigint),
+       public.snowflake_set_old_keys(9::bigint), public.snowflake_advance(99::bigint);
+SELECT public.snowflake_set_pool('9-19'::text, '1 min'::interval, NULL::timestamptz, false);
+CALL public.snowflake_reserve(NULL::integer, NULL::bigint, NULL::bigint, NULL::bigint, NULL::text);
+SELECT public.snowflake_id(), public.snowflake_nextval(2::bigint), public.snowflake_id('tick=2ms'::public.snowflake_layout),
+       public.snowflake_id(2::bigint, 'longlife'::public.snowflake_layout), public.snowflake_nextval_batch(3000::bigint);
+SELECT public.snowflake_decode(id), public.snowflake_decode(id, layout), public.snowflake_first_id(time, layout),
+       public.snowflake_between(id, time, time), public.snowflake_compose(time, 1::bigint, 1::bigint),
+       public.snowflake_from_base32(public.snowflake_to_base32(id)), public.snowflake_from_uuid(public.snowflake_to_uuid(id))
+FROM public.snowflake_layouts, (VALUES (4096::bigint, '2026-01-01'::timestamptz)) given(id, time);
+SELECT * FROM public.snowflake_check(); TABLE public.snowflake_pool;
+END
+create_database(portable => $plant);
+calls_no_twin(portable => $portable, 'at the portable edition\'s install');
+calls_no_twin(portable => $plant . $portable_use . $portable . $portable_use, 'in its use and update');
+
 # What the calls above may not reach. Any other body was bound at install.
 my $quoted = q{FROM pg_proc p JOIN pg_language l ON l.oid = prolang
-	WHERE proname ^@ 'snowflake' AND lanname <> 'c' AND prosqlbody IS NULL};
+	WHERE (proname ^@ 'snowflake' OR pronamespace = 'snowflake_internal'::regnamespace) AND lanname <> 'c' AND prosqlbody IS NULL};
 my $looks_up = q{regexp_replace(prosrc, '--[^\n]*|:=|pg_catalog\.\w+|%[sIL]', '', 'g') ~ '\w\(|::|[-+*/<>=~%^|]'};
-is( $server->sql(
-		qq{SELECT proname $quoted AND 'search_path=pg_catalog, pg_temp' <> ALL (coalesce(proconfig, '{}')) AND $looks_up}),
+my $pinned = q{ARRAY['search_path=pg_catalog, pg_temp', 'search_path=pg_catalog, snowflake_internal, pg_temp']};
+is( $present->sql(qq{SELECT proname $quoted AND NOT coalesce(proconfig, '{}') && $pinned AND $looks_up}),
 	q{}, 'a body in quotes has its own search path, or needs none');
-is($server->sql(qq{SELECT proname $quoted AND prosrc ~ 'public\\.'}), q{}, 'and none has the schema\'s name in it');
+is($present->sql(qq{SELECT proname $quoted AND prosrc ~ 'public\\.'}), q{}, 'and none has the schema\'s name in it');
+
+# Such a body is dumped with this version's column names, and one that changes would stop pg_upgrade.
+is( $present->sql(
+		q{SELECT oid::regprocedure::text FROM pg_proc WHERE oid >= 16384 AND prosqlbody::text ~ ':relid \d{1,4} '
+		  UNION ALL SELECT ev_class::regclass::text FROM pg_rewrite WHERE ev_class >= 16384 AND ev_action::text ~ ':relid \d{1,4} '}),
+	q{}, 'no body or view is bound to a system catalog');
 
 done_testing();

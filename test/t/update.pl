@@ -1,20 +1,20 @@
-# A fresh 1.1, an updated 1.0 and a restored 1.0 dump are the same, and keep all that 1.0 offered.
+# A fresh install, an updated 1.0 or 1.1 and a restored dump of one are the same, and keep all that
+# the release offered. It takes INSTALL_1_0 and INSTALL_1_1.
 use strict;
 use warnings;
 use PostgreSQL::Test::Utils qw(append_to_file run_command);
 use Server;
 use Test::More;
 
-my $server = Server->create('main');
-my $folder = $server->basedir;
-$server->sql('CREATE ROLE app; CREATE ROLE owner');
+my $server;
 
 sub install
 {
-	my ($database, $version) = @_;
+	my ($database, $sql) = @_;
 	$server->sql("CREATE DATABASE $database");
-	$server->sql(qq{CREATE SCHEMA "odd place"; CREATE EXTENSION snowflake SCHEMA "odd place" VERSION '$version'}, $database);
-	return $database;
+	$server->sql(q{CREATE SCHEMA "odd place"; CREATE EXTENSION snowflake SCHEMA "odd place"; SET search_path = "odd place", public;} . $sql,
+		$database);
+	return;
 }
 
 sub dump_of
@@ -26,11 +26,13 @@ sub dump_of
 
 sub restore
 {
-	my ($source, $target) = @_;
-	append_to_file("$folder/$target", dump_of($source));
+	my ($dump, $target) = @_;
+	append_to_file($server->basedir . "/$target", $dump);
 	$server->sql("CREATE DATABASE $target");
-	return $server->command_ok([ qw(psql -X -v ON_ERROR_STOP=1 -f), "$folder/$target", $target ], "$source restores");
+	return $server->command_ok([ qw(psql -X -v ON_ERROR_STOP=1 -f), $server->basedir . "/$target", $target ], "$target restores");
 }
+
+sub update { my ($database) = @_; return is($server->complaint('ALTER EXTENSION snowflake UPDATE', $database), q{}, "$database is updated") }
 
 # A dump for pg_upgrade has each member's definition, comment, and present and initial privileges.
 sub objects
@@ -42,52 +44,98 @@ sub objects
 	return [ $dumped, sort grep { /\S/ } split /\n{3,}/, $dump ];
 }
 
-install(fresh => '1.1');
-install(updated => '1.0');
-restore(updated => 'restored');
-
+# A result may gain columns.
 my $surface = q{
-	SELECT format('%s(%s) %s %s %s %s %s', proname, pg_get_function_arguments(oid), pg_get_function_result(oid),
-	              provolatile, proparallel, proisstrict, has_function_privilege('public', oid, 'EXECUTE'))
-	FROM pg_proc WHERE proname ^@ 'snowflake' AND NOT obj_description(oid, 'pg_proc') ^@ 'internal:'
+	SELECT format('%s(%s) %s %s %s %s %s', proname, pg_get_function_arguments(oid), provolatile, proparallel, proisstrict,
+	              has_function_privilege('public', oid, 'EXECUTE'), result)
+	FROM pg_proc, regexp_split_to_table(btrim(pg_get_function_result(oid), ')'), ', ') WITH ORDINALITY result
+	WHERE proname ^@ 'snowflake' AND NOT obj_description(oid, 'pg_proc') ^@ 'internal:'
 	UNION ALL
 	SELECT format('%s %s %s %s', relname, attnum, attname, atttypid::regtype)
 	FROM pg_class c JOIN pg_attribute ON attrelid = c.oid WHERE relname ^@ 'snowflake' AND relkind = 'v'};
-my @released = split /\n/, $server->sql($surface, 'updated');
-my %present = map { $_ => 1 } split /\n/, $server->sql($surface, 'fresh');
-cmp_ok(scalar @released, '>', 40, '1.0 has functions and views');
-is(join("\n", grep { !$present{$_} } @released), q{}, 'each keeps its arguments, columns and properties');
 
-is($server->complaint('ALTER EXTENSION snowflake UPDATE', 'updated'), q{}, 'the update says nothing');
-my $fresh = objects('fresh');
-cmp_ok(scalar @{$fresh}, '>', 200, 'the dump shows the extension\'s members');
-is_deeply(objects($_), $fresh, "$_ equals fresh") for qw(updated restored);
-
-my $grants = q{SET search_path = "odd place";
-	GRANT EXECUTE ON FUNCTION snowflake_lease, snowflake_advance TO app;
-	REVOKE EXECUTE ON FUNCTION snowflake_convert FROM PUBLIC;
+my $grants = q{GRANT EXECUTE ON FUNCTION snowflake_lease, snowflake_advance TO app;
+	REVOKE EXECUTE ON FUNCTION snowflake_convert, snowflake_nextval() FROM PUBLIC;
 	REVOKE SELECT ON snowflake_leases FROM PUBLIC; GRANT SELECT ON snowflake_leases TO owner;
-	CREATE VIEW public.mine AS SELECT shard, holder, name FROM snowflake_leases, snowflake_check();};
-$server->sql($grants, 'fresh');
-$server->sql("$grants ALTER EXTENSION snowflake UPDATE", install(granted => '1.0'));
-restore(granted => 'granted_restored');
-$fresh = objects('fresh');
-is_deeply(objects($_), $fresh, "$_ has the user's own grants and views") for qw(granted granted_restored);
+	GRANT ALL ON SEQUENCE snowflake_horizon, snowflake_dumped_horizon, snowflake_layout_in_use TO app;
+	GRANT USAGE ON SCHEMA "odd place" TO app;
+	CREATE VIEW public.mine AS SELECT shard, holder, name, issued FROM snowflake_leases JOIN snowflake_stats USING (shard), snowflake_check();};
 
-my $revoke = 'REVOKE EXECUTE ON FUNCTION "odd place".snowflake_nextval() FROM PUBLIC';
-like($server->complaint("$revoke; ALTER EXTENSION snowflake UPDATE", install(revoked => '1.0')),
-	qr/WARNING: .*every role may execute snowflake_id/, 'the update warns if the generator was not for every role');
+# The identity's sequence goes with its conversion, and so cannot tell where its keys end.
+my $conversions = q{SELECT snowflake_set_layout('longlife');
+	CREATE TABLE public.serials (id serial PRIMARY KEY); INSERT INTO serials SELECT FROM generate_series(1, 50);
+	CREATE TABLE public.identities (id integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY); INSERT INTO identities SELECT FROM generate_series(1, 70);
+	SELECT snowflake_convert('serials', 'id'), snowflake_convert('identities', 'id');
+	INSERT INTO serials DEFAULT VALUES; INSERT INTO identities DEFAULT VALUES};
+my $path = q{SET search_path = "odd place", public;};
+my $expired = "$path SELECT " . join ', ',
+  map { "(SELECT count(*) FROM $_ WHERE snowflake_timestamp(id) < now() - interval '90 days')" } qw(serials identities);
 
-install(busy => '1.0');
-my $reader = $server->session('busy');
-$reader->query_safe('BEGIN; TABLE "odd place".snowflake_leases');
-like($server->complaint('ALTER EXTENSION snowflake UPDATE', 'busy'), qr/55P03/,
-	'the update gives up, and does not make others queue behind a long transaction');
-$reader->query_safe(
-	q{COMMIT; CREATE TABLE t (id bigint DEFAULT "odd place".snowflake_nextval());
-	  BEGIN; INSERT INTO t DEFAULT VALUES; SELECT "odd place".snowflake_timestamp(id) FROM t});
-is($server->complaint('ALTER EXTENSION snowflake UPDATE', 'busy'), q{}, 'a transaction that makes IDs does not hold it up');
-is($reader->query_safe('INSERT INTO t DEFAULT VALUES; COMMIT; SELECT count(DISTINCT id) FROM t'), 2, 'and goes on');
-$reader->quit;
+for my $version (qw(1.0 1.1))
+{
+	note "From $version";
+	$server = Server->create_released("from_$version" =~ tr/./_/r, $version);
+	$server->sql('CREATE ROLE app; CREATE ROLE owner');
+	install(updated => q{});
+	install(granted => $grants);
+	install(converted => $conversions);
+	install(busy => 'CREATE TABLE public.t (id bigint DEFAULT snowflake_nextval())');
+	install(moved => 'REVOKE ALL ON FUNCTION snowflake_presets FROM PUBLIC; GRANT EXECUTE ON FUNCTION snowflake_presets TO app');
+	is($server->sql($expired, 'converted'), '50|70', "$version takes the old keys for old rows");
+	my %dumps = map { $_ => dump_of($_) } qw(updated granted converted);
+	my @released = split /\n/, $server->sql($surface, 'updated');
+	cmp_ok(scalar @released, '>', 40, "$version has functions and views");
+
+	$server->install_present_version;
+	is( $server->sql(
+			q{SELECT count(*) > 20 FROM pg_proc, fmgr_c_validator(oid) WHERE probin = '$libdir/snowflake'}, 'updated'),
+		't', 'the library has every function of the old SQL, as pg_upgrade requires');
+	like($server->complaint("$path TABLE snowflake_stats", 'updated'), qr/55000: .*ALTER EXTENSION snowflake UPDATE/s,
+		'one that cannot serve it says to update');
+	install(fresh => q{});
+	install(fresh_granted => $grants);
+	my %present = map { $_ => 1 } split /\n/, $server->sql($surface, 'fresh');
+	is(join("\n", grep { !$present{$_} } @released), q{}, 'each function and view keeps its arguments, columns and properties');
+
+	update($_) for qw(updated granted converted moved);
+	restore($dumps{$_}, "old_$_") for sort keys %dumps;
+	restore(dump_of($_), "new_$_") for qw(granted converted);
+	my $fresh = objects('fresh');
+	cmp_ok(scalar @{$fresh}, '>', 200, 'the dump shows the extension\'s members');
+	is_deeply(objects($_), $fresh, "$_ equals fresh") for qw(updated old_updated);
+	$fresh = objects('fresh_granted');
+	for my $database (qw(granted old_granted new_granted))
+	{
+		is_deeply(objects($database), $fresh, "$database has the user's own grants and views");
+		like($server->complaint("$path SET ROLE app; SELECT snowflake_id()", $database),
+			qr/42501: permission denied for function snowflake_id/, 'and no way round a revoked generator');
+	}
+	is($server->sql(q{SELECT proacl::text FROM pg_proc WHERE oid = 'snowflake_internal.presets'::regproc}, 'moved'),
+		'{postgres=X/postgres,app=X/postgres}', 'a function that moves keeps its grants');
+
+	is($server->sql($expired, $_), '0|0', "no old key has a time in $_") for qw(converted new_converted);
+	like($server->sql($expired, 'old_converted'), qr/^0\|/, 'nor after a restore of the old dump, where a sequence tells');
+	my ($remedy) = $server->sql("$path SELECT detail FROM snowflake_check() WHERE status = 'error'", 'old_converted') =~ /identities.* Run (.*)/;
+	is($server->sql("$path $remedy $expired", 'old_converted'), "\n0|0", 'where none does, the check gives the statement');
+	$server->sql('SELECT "odd place".snowflake_id()', 'old_converted');
+	is( $server->sql("DROP EXTENSION snowflake CASCADE; CREATE EXTENSION snowflake SCHEMA \"odd place\"; $path
+		              SELECT snowflake_current_layout() = 'longlife', snowflake_old_keys()", $_),
+		't|70', "the records of $_ outlive the extension") for qw(converted old_converted);
+
+	my $reader = $server->session('busy');
+	$reader->query_safe("$path BEGIN; TABLE snowflake_leases");
+	like($server->complaint('ALTER EXTENSION snowflake UPDATE', 'busy'), qr/55P03/,
+		'the update gives up, and does not make others queue behind a long transaction');
+	$reader->query_safe(
+		q{COMMIT; CREATE INDEX ON t (id); SET enable_seqscan = off; BEGIN; INSERT INTO t DEFAULT VALUES;
+		  PREPARE recent AS SELECT count(*) FROM t WHERE snowflake_timestamp(id) > now() - interval '1 day'; EXECUTE recent});
+	update('busy');
+	is($reader->query_safe('INSERT INTO t DEFAULT VALUES; COMMIT; EXECUTE recent'), 2, 'beside a transaction that makes IDs, which goes on');
+	like($reader->query_safe('EXPLAIN EXECUTE recent'), qr/Index Cond/, 'and its plan uses the index');
+	$reader->quit;
+	is($server->sql(q{SELECT count(*) FROM pg_tables WHERE schemaname NOT IN ('pg_catalog', 'information_schema')}, 'updated'),
+		0, 'the update leaves no table');
+	$server->stop;
+}
 
 done_testing();

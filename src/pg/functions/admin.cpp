@@ -3,6 +3,7 @@
 #include "pg/catalog/records.h"
 #include "pg/functions/arguments.h"
 #include "pg/generator/horizon.h"
+#include "pg/generator/pooled.h"
 #include "pg/generator/sequences.h"
 #include "pg/settings/settings.h"
 #include "pg/support/clock.h"
@@ -87,6 +88,7 @@ SQL_FUNCTION(snowflake_advance) {
                    uses_leases() ? "snowflake.lease_period" : "one hour"),
           psprintf("Its time is %s.", show_time(time_ms))});
   }
+  advance_pool(time_ms);
   SequenceStore store;
   raise_floor(store, std::max<int64_t>(time_ms, 0) + 1);
   PG_RETURN_VOID();

@@ -26,6 +26,7 @@ bool may_issue(int64_t shard) {
 Finding check_shard_id(const Catalog& locked, bool is_needed) {
   if (const auto problem = settle_settings()) return report("error", *problem);
   settle_shard_rights(locked);
+  if (lists_no_shard(settings.shards)) return {"ok", "this server has no shard, and makes no IDs"};
   if (settings.owned_shards.none()) return report("error", *shard_problem(0));
   if (names_its_shards() && !is_needed) return {"ok", "none is set, and no default needs one"};
   if (const auto problem = shard_id_problem()) {
@@ -58,7 +59,10 @@ Finding check_clock(const Catalog& locked) {
 
   int64_t reached_ms = horizon_ms - kHorizonStepMs;
   for (const Shard& shard : shared_state().shards) {
-    reached_ms = std::max(reached_ms, Word{shard.word}.time_ms());
+    // With no sequence used, it is the end of a span of the pool.
+    if (const Word word{shard.word}; word.next_sequence() > 0) {
+      reached_ms = std::max(reached_ms, word.time_ms());
+    }
   }
   const int64_t now_ms = SystemClock::wall_ms();  // after the words, as in the generator
   const int64_t behind_ms = reached_ms - now_ms;

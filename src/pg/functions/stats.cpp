@@ -13,11 +13,13 @@ SQL_FUNCTION(snowflake_shard_stats) {
   for (int32 number = 0; number < kMaxShards; ++number) {
     const Shard& shard = shared_state().shards[number];
     const bool is_leased = shard.lease_start_ms != 0;
-    if (shard.word == 0 && shard.issued() == 0 && shard.clock_rollbacks == 0 &&
-        shard.lease_losses == 0 && !is_leased) {
+    if (Word{shard.word}.next_sequence() == 0 && shard.issued() == 0 &&
+        shard.clock_rollbacks == 0 && shard.lease_losses == 0 && !is_leased) {
       continue;
     }
-    const int64_t word_ms = Word{shard.word}.time_ms();  // before the clock
+    // Before the clock. With no sequence used, it is the end of a span of the pool.
+    const Word word{shard.word};
+    const int64_t word_ms = word.next_sequence() > 0 ? word.time_ms() : 0;
     add_row(
         fcinfo,
         {Int32GetDatum(number), Int64GetDatum(shard.issued()), Int64GetDatum(shard.sequence_waits),

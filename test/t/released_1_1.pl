@@ -1,0 +1,6 @@
+# What the real 1.1 stored and runs goes on under this version. It takes INSTALL_1_1.
+use strict;
+use warnings;
+use Released qw(check_release);
+
+check_release('1.1');
