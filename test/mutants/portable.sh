@@ -1,0 +1,26 @@
+# shellcheck shell=bash
+portable=src/portable/snowflake.sql
+mutant portable-gate portable_promise '^not ok.*behind the gate' "$portable" \
+  'LOCK snowflake_portable.gate IN SHARE UPDATE EXCLUSIVE MODE;' ''
+mutant portable-release portable_promise 'lock timeout' "$portable" \
+  "RAISE SQLSTATE '55S99';" ''
+mutant portable-counter portable_promise '^not ok.*no duplicate' "$portable" \
+  'counter(word) < ids_per_tick(recorded_layout())' true
+mutant portable-clock-back portable_promise '^not ok.*no duplicate' "$portable" \
+  'IF clock > reached THEN' 'IF clock <> reached THEN'
+mutant portable-horizon portable_promise '^not ok.*set back' "$portable" \
+  'reached := greatest(word >> 21, horizon_tick() - 1);' 'reached := word >> 21;'
+mutant portable-batch portable_promise '^not ok.*batch is durable' "$portable" \
+  'PERFORM pass_tick(-1);' ''
+mutant portable-jump portable_promise '^not ok.*jumps ahead' "$portable" \
+  'ELSIF horizon_tick() > 0 AND' 'ELSIF false AND'
+mutant portable-pool portable '^not ok.*pool' "$portable" \
+  'ALTER SEQUENCE snowflake_portable.word CACHE 1;' ''
+mutant portable-grants portable '^not ok.*default privileges' "$portable" \
+  'WHERE grantee <> 0 AND' 'WHERE false AND'
+mutant portable-lost-grants portable '^not ok.*without its grants' "$portable" \
+  'IF are_grants_lost() AND' 'IF false AND'
+mutant portable-to-extension portable_moves '^not ok.*above the old edition' src/portable/to_extension.sql \
+  'horizon_tick() > 0' 'horizon_tick() < 0'
+mutant portable-to-portable portable_moves '^not ok.*above the old edition' src/portable/to_portable.sql \
+  'horizon_ms() > 0' 'horizon_ms() < 0'
