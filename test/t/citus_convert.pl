@@ -48,7 +48,7 @@ $coordinator->sql(
 	q{CREATE TABLE refers (tenant integer, narrow_id integer, FOREIGN KEY (narrow_id, tenant) REFERENCES narrow);
 	  SELECT create_distributed_table('refers', 'tenant'); INSERT INTO refers VALUES (1, 1);
 	  CREATE VIEW seen AS TABLE refers});
-like(obstacles(q{'{narrow.id}', online => true}), qr/cannot be widened online/, 'widening online is an obstacle');
+like(obstacles(q{'{narrow.id}', online => true}), qr/is a Citus table/, 'widening online is an obstacle');
 like($coordinator->complaint(q{SELECT snowflake_convert('narrow', 'id'); ANALYZE narrow, refers}),
 	qr/\A(?!.*ERROR).*Run ANALYZE/s, 'analyzing is left to the user');
 takes_ids('narrow', 'a plain integer is widened in place');

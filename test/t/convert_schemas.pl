@@ -41,7 +41,7 @@ for my $seed (@seeds)
 	my ($wide) = RandomSchema::generate($seed, is_wide => 1);
 	my $keys = 'ARRAY[' . join(', ', map { RandomSchema::literal($_) } @keys) . ']';
 	my $online = "SELECT statement FROM snowflake_convert_online($keys";
-	my $before_swap = "$online) WHERE statement !~ '(swap|finish)[(]' \\gexec\n";
+	my $before_swap = "$online) WHERE statement !~ '_swap[(]|^ANALYZE' \\gexec\n";
 	my %script = (
 		born_wide => $wide,
 		in_place => "$narrow SELECT FROM snowflake_convert_all($keys);",

@@ -62,7 +62,7 @@ BEGIN
               WHERE (c.needs_default OR c.is_widened OR c.is_regenerated) AND NOT c.is_inherited AND is_citus_table(c.relation)
         UNION SELECT 7, * FROM convert_lock_problems(request) WHERE code IS NOT NULL) o(turn)
     ORDER BY o.turn, o.object COLLATE "C", o.problem COLLATE "C";
-    IF request.online AND to_regproc('online_obstacles') IS NOT NULL THEN
+    IF request.online THEN
         RETURN QUERY SELECT '0A000', * FROM online_obstacles(request);
     END IF;
 END

@@ -77,8 +77,6 @@ BEGIN
                    round(hold_ms / 1000.0, 1)),
             'Convert fewer keys at a time, drop the views that are not in use, or choose a quiet moment.');
     END IF;
-    IF to_regproc('online_warnings') IS NOT NULL THEN
-        RETURN QUERY SELECT NULL, * FROM online_warnings(request);
-    END IF;
+    RETURN QUERY SELECT NULL, * FROM online_warnings(request);
 END
 $$;
