@@ -15,6 +15,7 @@ DECLARE
     home pg_catalog.name := pg_catalog.current_schema();
     owner pg_catalog.name;
     is_update boolean;
+    has_home boolean;
     granted pg_catalog.oid[] := '{}';
     script pg_catalog.text;
 BEGIN
@@ -47,6 +48,10 @@ BEGIN
                 MESSAGE = format('this file is version 1.2, and the database has %s', edition_version()),
                 HINT = 'Run the newer file, or none.';
         END IF;
+    END IF;
+    -- A tool that resets a database may have dropped the functions' schema, and left the other.
+    has_home := to_regproc('snowflake_portable.same_layout') IS NOT NULL;
+    IF has_home THEN
         home := home_schema();
         IF NOT are_grants_lost() THEN
             granted := ARRAY(SELECT public_routines());
@@ -60,8 +65,6 @@ BEGIN
 
     script := CASE WHEN is_update THEN '' ELSE $once$
 -- What holds state, and so is made by the first install alone.
-
-CREATE DOMAIN @home@.snowflake_layout AS text;
 
 -- A parsed layout, with all that follows from it, so that the planner has only fields to pick.
 CREATE TYPE snowflake_portable.layout AS (
@@ -206,6 +209,9 @@ BEGIN
     SELECT * INTO chosen FROM presets() WHERE name = lower(coalesce(names[1], 'default') COLLATE "C");
     IF words = '{}' THEN
         PERFORM bad_layout('the text is empty', example);
+    ELSIF array_to_string(names, ' ') ~ '(^| )[0-9+-]' THEN
+        PERFORM bad_layout(format('"%s" is neither a preset nor key=value', array_to_string(names, ' ')),
+            'Name each field, with no space in its value, as in ''shard=10 tick=2ms epoch=2020-01-31T12:00:00''.');
     ELSIF chosen.name IS NULL THEN
         PERFORM bad_layout(format('unknown preset "%s"', names[1]),
                            (SELECT format('The presets are %s.', string_agg(name, ', ')) FROM presets()));
@@ -1964,9 +1970,6 @@ BEGIN
     IF (recorded_layout()).printed IS NULL THEN
         PERFORM record_layout(parse_layout(coalesce(extensions_record('snowflake_recorded_layout'), 'default')));
         PERFORM write_record('recorded_old_keys', extensions_record('snowflake_recorded_old_keys')::bigint);
-        EXECUTE format('CREATE OPERATOR %1$I.= (FUNCTION = same_layout, LEFTARG = %2$s, RIGHTARG = %2$s);'
-                       'CREATE OPERATOR %1$I.<> (FUNCTION = other_layout, LEFTARG = %2$s, RIGHTARG = %2$s)',
-                       home_schema(), format('%I.snowflake_layout', home_schema()));
     END IF;
 END $$;
 
@@ -1976,7 +1979,15 @@ $definitions$;
         script := regexp_replace(script, '^CREATE (FUNCTION|PROCEDURE|VIEW) ', E'CREATE OR REPLACE \\1 ', 'gn');
     END IF;
     BEGIN
+        IF NOT has_home THEN
+            EXECUTE format('CREATE DOMAIN %I.snowflake_layout AS text', home);
+        END IF;
         EXECUTE replace(script, '@home@', quote_ident(home));
+        IF NOT has_home THEN
+            EXECUTE format('CREATE OPERATOR %1$I.= (FUNCTION = same_layout, LEFTARG = %2$s, RIGHTARG = %2$s);'
+                           'CREATE OPERATOR %1$I.<> (FUNCTION = other_layout, LEFTARG = %2$s, RIGHTARG = %2$s)',
+                           home, format('%I.snowflake_layout', home));
+        END IF;
     EXCEPTION WHEN duplicate_function OR duplicate_object OR duplicate_table THEN
         RAISE USING ERRCODE = SQLSTATE, MESSAGE = SQLERRM, HINT = 'Rename it, and run the file again.';
     WHEN insufficient_privilege THEN

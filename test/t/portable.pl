@@ -69,10 +69,8 @@ like($server->run_file('snowflake.sql', 'postgres'), qr/42501: .* belongs to rol
 create_database($_) for qw(extended own);
 $server->sql('CREATE EXTENSION snowflake', 'extended');
 like($server->run_file('snowflake.sql', 'extended'), qr/55000: this database has the extension/, 'and a database with the extension');
-like($server->complaint('CREATE SCHEMA other; CREATE EXTENSION snowflake SCHEMA other'), qr/55000: .* portable edition/,
-	'which in turn refuses the portable edition');
-is($server->complaint('CREATE EXTENSION snowflake') && $server->sql(q{SELECT to_regnamespace('snowflake_internal') IS NULL}),
-	't', 'in its own schema too, and leaves nothing');
+like($server->complaint("CREATE SCHEMA IF NOT EXISTS $_; CREATE EXTENSION snowflake SCHEMA $_"), qr/55000: .* portable edition/,
+	"which in turn refuses the portable edition, in schema $_") for qw(public other);
 $server->as(app => 'CREATE FUNCTION snowflake_id() RETURNS bigint RETURN 1', 'own');
 like($server->run_file('snowflake.sql', 'own', qw(-U app)), qr/42723.*Rename it/s, 'a function of the user\'s is not replaced');
 is($server->sql(q{SELECT snowflake_id(), to_regnamespace('snowflake_portable')}, 'own'), '1|', 'and no half of the file stays');
@@ -86,6 +84,11 @@ like($open->query_safe('EXECUTE read'), qr/^2024-03-04 00:00:00\+00\|f/, 'a layo
 $server->sql('SELECT snowflake_set_old_keys(5)', 'undone');
 like($open->query_safe('EXECUTE read'), qr/^\|t/, 'as they follow the old keys');
 $open->quit;
+$id = $server->stored_id('undone');
+$server->sql('SET client_min_messages = error; DROP SCHEMA public CASCADE', 'undone');
+$server->as(app => "CREATE SCHEMA public; $script", 'undone');
+is($server->sql("SELECT snowflake_id() > $id, snowflake_current_layout() = 'javascript epoch=2024-03-04'", 'undone'),
+	't|t', 'after a tool has dropped the schema public, the file puts the functions back');
 
 $open = $server->session;
 $open->query_safe('BEGIN; SELECT snowflake_id(9)');

@@ -10,7 +10,8 @@ my $server = Portable->create('main', clock => '+0');
 $server->install('manual');
 check_examples($server, 'manual', 'docs/portable.md');
 
-# The page's transaction, on a table whose function ran while the clock was ahead.
+# The page's transaction needs a database that has made no ID. It runs on a table
+# whose function ran while the clock was ahead.
 my ($recipe) = slurp_file("$ENV{SOURCE_DIR}/docs/portable.md") =~ /^(BEGIN;\nSELECT snowflake_set_layout.*?^COMMIT;)/ms;
 $server->as(app => q{
 	CREATE SEQUENCE counter;
@@ -91,7 +92,7 @@ for my $way ([ to_extension => 'snowflake_internal' ], [ to_portable => 'snowfla
 }
 
 $server->sql('CREATE TABLE busy (id bigint PRIMARY KEY DEFAULT snowflake_id(), n integer)');
-my $stop = $server->load(2, 'INSERT INTO busy (n) SELECT generate_series(1, 50)');
+my $stop = $server->load(2, 'SET client_min_messages = error; INSERT INTO busy (n) SELECT generate_series(1, 50)');
 for my $file (qw(to_portable.sql to_extension.sql))
 {
 	$server->set_clock(sprintf '%+d', $clock -= 2);

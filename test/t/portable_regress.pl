@@ -13,7 +13,7 @@ unlike(Portable::script(), qr/^\s*\\|[^\n -~]/m, 'it is ASCII, with no backslash
 
 my $server = Portable->create('main');
 $server->sql('SELECT snowflake_set_shard(NULL)');
-for my $file (qw(fields generate layouts snowflake_id text_forms))
+for my $file (qw(fields generate layouts old_keys snowflake_id text_forms))
 {
 	local $ENV{PORTABLE_FILE} = Portable::path();
 	my $results = $server->basedir . "/$file";

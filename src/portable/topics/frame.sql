@@ -15,6 +15,7 @@ DECLARE
     home pg_catalog.name := pg_catalog.current_schema();
     owner pg_catalog.name;
     is_update boolean;
+    has_home boolean;
     granted pg_catalog.oid[] := '{}';
     script pg_catalog.text;
 BEGIN
@@ -47,6 +48,10 @@ BEGIN
                 MESSAGE = format('this file is version @version@, and the database has %s', edition_version()),
                 HINT = 'Run the newer file, or none.';
         END IF;
+    END IF;
+    -- A tool that resets a database may have dropped the functions' schema, and left the other.
+    has_home := to_regproc('snowflake_portable.same_layout') IS NOT NULL;
+    IF has_home THEN
         home := home_schema();
         IF NOT are_grants_lost() THEN
             granted := ARRAY(SELECT public_routines());
@@ -68,7 +73,15 @@ $definitions$;
         script := regexp_replace(script, '^CREATE (FUNCTION|PROCEDURE|VIEW) ', E'CREATE OR REPLACE \\1 ', 'gn');
     END IF;
     BEGIN
+        IF NOT has_home THEN
+            EXECUTE format('CREATE DOMAIN %I.snowflake_layout AS text', home);
+        END IF;
         EXECUTE replace(script, '@home@', quote_ident(home));
+        IF NOT has_home THEN
+            EXECUTE format('CREATE OPERATOR %1$I.= (FUNCTION = same_layout, LEFTARG = %2$s, RIGHTARG = %2$s);'
+                           'CREATE OPERATOR %1$I.<> (FUNCTION = other_layout, LEFTARG = %2$s, RIGHTARG = %2$s)',
+                           home, format('%I.snowflake_layout', home));
+        END IF;
     EXCEPTION WHEN duplicate_function OR duplicate_object OR duplicate_table THEN
         RAISE USING ERRCODE = SQLSTATE, MESSAGE = SQLERRM, HINT = 'Rename it, and run the file again.';
     WHEN insufficient_privilege THEN

@@ -15,8 +15,5 @@ BEGIN
     IF (recorded_layout()).printed IS NULL THEN
         PERFORM record_layout(parse_layout(coalesce(extensions_record('snowflake_recorded_layout'), 'default')));
         PERFORM write_record('recorded_old_keys', extensions_record('snowflake_recorded_old_keys')::bigint);
-        EXECUTE format('CREATE OPERATOR %1$I.= (FUNCTION = same_layout, LEFTARG = %2$s, RIGHTARG = %2$s);'
-                       'CREATE OPERATOR %1$I.<> (FUNCTION = other_layout, LEFTARG = %2$s, RIGHTARG = %2$s)',
-                       home_schema(), format('%I.snowflake_layout', home_schema()));
     END IF;
 END $$;

@@ -99,6 +99,9 @@ BEGIN
     SELECT * INTO chosen FROM presets() WHERE name = lower(coalesce(names[1], 'default') COLLATE "C");
     IF words = '{}' THEN
         PERFORM bad_layout('the text is empty', example);
+    ELSIF array_to_string(names, ' ') ~ '(^| )[0-9+-]' THEN
+        PERFORM bad_layout(format('"%s" is neither a preset nor key=value', array_to_string(names, ' ')),
+            'Name each field, with no space in its value, as in ''shard=10 tick=2ms epoch=2020-01-31T12:00:00''.');
     ELSIF chosen.name IS NULL THEN
         PERFORM bad_layout(format('unknown preset "%s"', names[1]),
                            (SELECT format('The presets are %s.', string_agg(name, ', ')) FROM presets()));

@@ -1,7 +1,5 @@
 -- What holds state, and so is made by the first install alone.
 
-CREATE DOMAIN @home@.snowflake_layout AS text;
-
 -- A parsed layout, with all that follows from it, so that the planner has only fields to pick.
 CREATE TYPE snowflake_portable.layout AS (
     printed text, spellings text[], epoch_ms bigint, tick_ms bigint, low_bits integer,
