@@ -27,12 +27,12 @@ DROP TABLE posts;
 
 -- Stored keys.
 SELECT pg_temp.refusal($$SELECT snowflake_encrypt_with(1, 'links')$$);
-SELECT snowflake_create_key('given', :key), snowflake_create_key('links'), snowflake_create_key('other', NULL) \gset
+SELECT snowflake_create_key('given', :key), snowflake_create_key('links'), snowflake_create_key('other') \gset
 SELECT snowflake_encrypt_with(5, 'given', 'posts') = snowflake_encrypt(5, :key, 'posts') AS is_the_same,
        snowflake_decrypt_with(snowflake_encrypt_with(5, 'links'), 'links') AS comes_back;
 SELECT count(DISTINCT snowflake_encrypt_with(5, name)) FROM snowflake_keys.keys, generate_series(1, 2);
 SELECT pg_temp.refusal(format('SELECT snowflake_%s', call))
-FROM unnest(ARRAY[$$create_key('links')$$, $$create_key(NULL)$$, $$create_key('short', 'a secret')$$,
+FROM unnest(ARRAY[$$create_key('links')$$, $$create_key('lost', NULL)$$, $$create_key('short', 'a secret')$$,
                   $$encrypt_with(1, 'Links')$$, $$encrypt_with(1, repeat('n', 64))$$,
                   $$decrypt_with(1, '\x2b7e151628aed2a6abf7158809cf4f3c')$$]) call;
 INSERT INTO snowflake_keys.keys VALUES ('links', :key);

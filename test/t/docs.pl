@@ -18,7 +18,8 @@ for my $page (map { s{^\Q$root\E/}{}r } glob "$root/{,docs/}*.md")
 	my $name = basename($page, '.md');
 	$server->sql(qq{CREATE DATABASE "$name"});
 	$server->sql('CREATE EXTENSION snowflake', $name) if $name ne 'README';
-	check_examples($server, $name, $page) if $name ne 'citus';    # citus_manual.pl runs those
+	check_examples($server, $name, $page) if $name !~ /^(citus|portable)\z/;    # their own tests run those
+	$server->sql(qq{DROP DATABASE "$name"});    # with its pool, which holds for the whole server
 	my @broken = grep { !leads_somewhere("$root/$page", $_) } slurp_file("$root/$page") =~ /\]\(([^):]+)\)/g;
 	is("@broken", q{}, "the links of $page lead somewhere");
 }
@@ -36,7 +37,7 @@ sub text_under
 {
 	my (@folders) = @_;
 	my $text = q{};
-	find(sub { $text .= slurp_file($_) if /\.(sql|cpp|h|out|pl)\z/ && $File::Find::dir !~ /released/ }, map { "$root/$_" } @folders);
+	find(sub { $text .= slurp_file($_) if /\.(sql|cpp|h|out|pl)\z/ && $File::Find::dir !~ m{src/portable} }, map { "$root/$_" } @folders);
 	return $text;
 }
 
@@ -64,11 +65,15 @@ my @functions = split /\n/, $server->sql(
 	  FROM pg_proc p LEFT JOIN LATERAL (
 	      SELECT name || ' ' || type::regtype, coalesce(mode, 'i')
 	      FROM unnest(proargnames, coalesce(proallargtypes, proargtypes), proargmodes) a(name, type, mode)) a(argument, mode) ON true
-	  WHERE proname LIKE 'snowflake%' AND obj_description(p.oid, 'pg_proc') NOT LIKE 'internal:%'
+	  WHERE proname LIKE 'snowflake%' AND prokind = 'f' AND obj_description(p.oid, 'pg_proc') NOT LIKE 'internal:%'
 	  GROUP BY p.oid, proname, proretset, prorettype});
 cmp_ok(scalar @functions, '>', 40, 'there are functions to look for');
 is(join("\n", grep { !delete $documented{$_} } @functions), q{}, 'the reference has each signature with its types');
 is(join("\n", keys %documented), q{}, 'and no other');
+
+my @shown = uniq map { (split /[|]/)[1] } split /\n/, $server->sql('\df public.*');
+cmp_ok(scalar @shown, '>', 40, '\df shows functions');
+is(join(q{ }, grep { $reference !~ /`(CALL )?$_\b/ } @shown), q{}, 'and none that the reference does not name');
 
 # The SQLSTATEs in the source, by the server's own list of their names.
 my $codes = slurp_file($server->config_data('--sharedir') . '/errcodes.txt');

@@ -16,6 +16,7 @@ for my $database (qw(shop blog))
 	$server->sql("CREATE DATABASE $database");
 	$server->sql('CREATE EXTENSION snowflake; SELECT snowflake_nextval()', $database);
 }
+$server->complaint('SELECT snowflake_nextval(-1)');
 $server->sql('DROP EXTENSION snowflake');
 $server->sql('CREATE TABLE narrow (id integer DEFAULT snowflake_nextval())', 'blog');
 my $address = 'monitor@127.0.0.1:' . $server->port;
@@ -41,6 +42,8 @@ sub scrape
 	waitpid $pid, 0;
 	is($page->{status}, 200, "$command[0] serves its page");
 	like($page->{content}, qr/^\w*snowflake\w*(?=.*issued).*shard="5".* 2$/m, 'with the count of IDs');
+	like($page->{content}, qr/^\w*snowflake\w*(?=.*$_).*shard="5".* 0$/m, "its $_") for qw(lead_seconds lease_end);
+	like($page->{content}, qr/^\w*snowflake_refusals.*sqlstate="22003".* 1$/m, 'the refused call');
 	like($page->{content}, qr/^\w*snowflake_check.*"$_->[0]".*name="columns".* $_->[1]$/m, "and the check of $_->[0]")
 	  for [ shop => 0 ], [ blog => 2 ];
 	return;

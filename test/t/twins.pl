@@ -99,7 +99,7 @@ COPY app.a (n) FROM PROGRAM 'echo 1';
 SELECT * FROM app.events, HOME.snowflake_decode(id) WHERE HOME.snowflake_between(id, '2020-01-01'::timestamptz, 'infinity'::timestamptz)
     AND HOME.snowflake_timestamp(id) OPERATOR(pg_catalog.>) '2020-01-01'::timestamptz;
 SELECT * FROM HOME.snowflake_check(), snowflake_internal.node_report();
-SELECT HOME.snowflake_set_old_keys(9::bigint), HOME.snowflake_old_keys(), HOME.snowflake_create_key('k'::text, NULL::bytea);
+SELECT HOME.snowflake_set_old_keys(9::bigint), HOME.snowflake_old_keys(), HOME.snowflake_create_key('k'::text);
 SELECT HOME.snowflake_encrypt_with(1::bigint, 'k'::text, ''::bytea), HOME.snowflake_advance_past(NULL::text[]);
 SELECT HOME.snowflake_set_pool('9-19'::text, '1 min'::interval, NULL::timestamptz, false);
 CALL HOME.snowflake_reserve(NULL::integer, NULL::bigint, NULL::bigint, NULL::bigint, NULL::text);

@@ -65,9 +65,13 @@ SQL_FUNCTION(snowflake_decrypt_with) { return permute(fcinfo, named_key(fcinfo),
 
 SQL_FUNCTION(snowflake_create_key) {
   require_writable("snowflake_create_key()");
-  const bytea* key = PG_ARGISNULL(1) ? random_key() : PG_GETARG_BYTEA_P(1);
+  if (PG_ARGISNULL(0) || PG_ARGISNULL(PG_NARGS() - 1)) {
+    fail({ERRCODE_NULL_VALUE_NOT_ALLOWED, "neither a key nor its name can be NULL",
+          "For a random key, give only the name."});
+  }
+  const bytea* key = PG_NARGS() > 1 ? PG_GETARG_BYTEA_P(1) : random_key();
   (void)Aes{bytes_of(key)};  // refuses a wrong length
-  store_key(PG_ARGISNULL(0) ? "" : text_arg(fcinfo, 0), key);
+  store_key(text_arg(fcinfo, 0), key);
   PG_RETURN_VOID();
 }
 
