@@ -21,3 +21,15 @@ mutant quick-generation simulation 'below an advance|given back' src/core/window
   'is_revoked() ? kNoId : id' id
 mutant durable-first simulation 'above the horizon on disk' src/core/window.h \
   'known.is_intact && host.is_durable(known.lsn)' known.is_intact
+mutant old-dump-grants sequences '^not ok.*values that a dump could have' src/pg/catalog/stored.cpp \
+  'return is_in_doubt ||' 'return (is_in_doubt && false) ||'
+mutant old-dump-values sequences 'behind the restored horizon|^not ok.*2059' src/pg/catalog/stored.cpp \
+  'dump.fingerprint > kLargestFingerprint' false
+mutant high-bits sequences '^not ok.*(margin|after it|every sequence)|record is lost' src/pg/catalog/stored.cpp \
+  'return role <= kDumpedHorizon ? kHorizonShift : kFingerprintShift;' 'return 0;'
+mutant restored-hour sequences '^not ok.*29 days ahead' src/pg/generator/horizon.cpp \
+  'std::min(max_clock_jump_ms(), kMaxAdvanceMs)' 'max_clock_jump_ms()'
+mutant stored-keys sequences '^not ok.*above the stored keys' src/pg/generator/generate.cpp \
+  'start_above_stored_keys();' ''
+mutant other-names rights '^\+id\(1\)\|ACCEPTED' src/pg/generator/rights.cpp \
+  'generator == InvalidOid' true

@@ -61,7 +61,8 @@ my $plant = qq{SET ROLE stranger; SET client_min_messages = error; SET search_pa
 	            CONTINUE WHEN twin[1] = 'function';
 	            EXECUTE format('CREATE OPERATOR public.%s (FUNCTION = public.operator_%s, LEFTARG = %s)',
 	                           twin[2], number, replace(twin[3], ', ', ', RIGHTARG = '));
-	        EXCEPTION WHEN duplicate_function OR undefined_object OR invalid_function_definition OR feature_not_supported THEN
+	        EXCEPTION WHEN duplicate_function OR undefined_object OR invalid_schema_name OR invalid_function_definition
+	                       OR feature_not_supported THEN
 	        END;
 	    END LOOP;
 	END $$; RESET ROLE; RESET search_path;};
