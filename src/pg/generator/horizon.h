@@ -46,8 +46,9 @@ class SequenceStore {
   Catalog locked_{};
 };
 
-// A database with no horizon may yet have rows: from a dump of some tables, from logical
-// replication, or from before DROP EXTENSION. This puts its horizon above those ahead of the clock.
+// A database that has made no ID may yet have rows, and no horizon for them: from a dump of some
+// tables, from logical replication, or from before DROP EXTENSION. This puts the horizon above
+// those that are ahead of the clock.
 void start_above_stored_keys();
 
 void reset_horizon();
