@@ -37,7 +37,7 @@ sub text_under
 {
 	my (@folders) = @_;
 	my $text = q{};
-	find(sub { $text .= slurp_file($_) if /\.(sql|cpp|h|out|pl)\z/ && $File::Find::dir !~ m{src/portable} }, map { "$root/$_" } @folders);
+	find(sub { $text .= slurp_file($_) if /\.(sql|cpp|h|out|pl|pm)\z/ && $File::Find::dir !~ m{src/portable} }, map { "$root/$_" } @folders);
 	return $text;
 }
 
@@ -87,7 +87,7 @@ my @listed = $reference =~ /^\| (\w{5}) \|/mg;
 # The others are caught, compared with, or raised on a wrong call of an internal function.
 my @public = uniq(grep { !/^(P0|39|42000)/ } @raised);
 is(join(q{ }, sort @listed), join(q{ }, sort @public), 'the reference has each SQLSTATE once');
-my $tests = text_under(qw(expected test/t));
+my $tests = text_under(qw(expected test/t test/lib));
 is(join(q{ }, grep { $tests !~ /\b$_\b/ } @listed), q{}, 'and a test expects each');
 
 done_testing();

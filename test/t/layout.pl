@@ -7,7 +7,8 @@ use Test::More;
 my $server = Server->create('main');
 my $next = 'SELECT snowflake_nextval()';
 my $layout_is = 'SELECT snowflake_current_layout() =';
-my $afresh = 'SET client_min_messages = error; DROP EXTENSION snowflake CASCADE; CREATE EXTENSION snowflake';
+my $afresh = 'SET client_min_messages = error; DROP EXTENSION snowflake CASCADE;
+	DROP FUNCTION IF EXISTS snowflake_recorded_layout; CREATE EXTENSION snowflake';
 
 for my $layout (split(/\n/, $server->sql('SELECT name FROM snowflake_layouts')),
 	'time=32 shard=21 sequence=10 tick=1s epoch=2016-09-20T00:00:00.123+08:00',
@@ -22,7 +23,7 @@ for my $layout (split(/\n/, $server->sql('SELECT name FROM snowflake_layouts')),
 			      snowflake_decode(id, '$layout')"),
 		'300|t|t', "generates in $layout");
 }
-is($server->sql("$afresh; $layout_is 'default'"), 't', 'DROP EXTENSION takes the layout along');
+is($server->sql("$afresh; $layout_is 'default'"), 't', 'without the extension and its record, the layout is forgotten');
 
 my $other = $server->session;
 $other->query_safe("$layout_is 'default'");

@@ -102,7 +102,7 @@ SELECT * FROM app.events, HOME.snowflake_decode(id) WHERE HOME.snowflake_between
 SELECT * FROM HOME.snowflake_check(), snowflake_internal.node_report();
 SELECT HOME.snowflake_set_old_keys(9::bigint), HOME.snowflake_old_keys(), HOME.snowflake_create_key('k'::text);
 SELECT HOME.snowflake_encrypt_with(1::bigint, 'k'::text, ''::bytea), HOME.snowflake_advance_past(NULL::text[]);
-SELECT HOME.snowflake_set_pool('9-19'::text, '1 min'::interval, NULL::timestamptz, false);
+SELECT HOME.snowflake_set_pool('POOL'::text, '1 min'::interval, NULL::timestamptz, false);
 CALL HOME.snowflake_reserve(NULL::integer, NULL::bigint, NULL::bigint, NULL::bigint, NULL::text);
 SELECT * FROM HOME.snowflake_seal('3'::text, '{app.events.id}'::text[], NULL::name);
 SELECT * FROM HOME.snowflake_checksum('3'::text, '{app.events.id}'::text[]), HOME.snowflake_check(), HOME.snowflake_shards();
@@ -114,6 +114,10 @@ SELECT * FROM HOME.snowflake_lease(pg_catalog.gen_random_uuid(), 'holder'::text,
 SELECT HOME.snowflake_revoke_lease(1::bigint, false);
 TABLE HOME.snowflake_leases; TABLE HOME.snowflake_stats; TABLE HOME.snowflake_refusals; TABLE HOME.snowflake_pool; TABLE HOME.snowflake_layouts;
 END
+
+# No two databases of a server can pool one shard.
+my $pooled = 100;
+sub use_in { my ($schema) = @_; $pooled++; return $use =~ s/HOME/$schema/gr =~ s/POOL/$pooled/r }
 
 sub calls_no_twin
 {
@@ -138,10 +142,10 @@ $server->sql('ALTER SEQUENCE calls RESTART', 'planted');
 create_database(updated => "CREATE EXTENSION snowflake; $plant");
 $server->install_present_version;
 calls_no_twin(planted => 'CREATE EXTENSION snowflake', 'at install');
-calls_no_twin(planted => $plant . $use =~ s/HOME/public/gr, 'in use');
+calls_no_twin(planted => $plant . use_in('public'), 'in use');
 
 calls_no_twin(updated => 'ALTER EXTENSION snowflake UPDATE', 'at update');
-calls_no_twin(updated => $use =~ s/HOME/public/gr, 'in use after it');
+calls_no_twin(updated => use_in('public'), 'in use after it');
 
 $server->sql(q{ALTER DATABASE updated SET search_path = public, pg_catalog});
 $server->sql('GRANT EXECUTE ON FUNCTION snowflake_lease(uuid, text, bigint, int4multirange, boolean, bigint, bigint, bigint) TO leaser', 'updated');
@@ -155,7 +159,7 @@ create_database(renamed => q{CREATE EXTENSION snowflake; ALTER SCHEMA public REN
 	SET ROLE stranger; SET search_path = pg_catalog;
 	SELECT format($$CREATE FUNCTION public.%I(%s) RETURNS bigint RETURN nextval('public.calls')$$, proname, oidvectortypes(proargtypes))
 	FROM pg_proc WHERE pronamespace = 'moved'::regnamespace AND oidvectortypes(proargtypes) !~ 'internal|cstring' \gexec});
-calls_no_twin(renamed => $use =~ s/HOME/moved/gr, 'after its schema is renamed');
+calls_no_twin(renamed => use_in('moved'), 'after its schema is renamed');
 
 # The portable edition's generators run as its owner, with no search path of their own.
 my $portable = 'SET search_path = public, pg_catalog; ' . slurp_file("$ENV{SOURCE_DIR}/src/portable/snowflake.sql");
@@ -177,12 +181,13 @@ create_database(portable => $plant);
 calls_no_twin(portable => $portable, 'at the portable edition\'s install');
 calls_no_twin(portable => $plant . $portable_use . $portable . $portable_use, 'in its use and update');
 
-# What the calls above may not reach. Any other body was bound at install.
+# What the calls above may not reach. Any other body was bound at install. One that commits can have
+# no path of its own, and is among those calls.
 my $quoted = q{FROM pg_proc p JOIN pg_language l ON l.oid = prolang
 	WHERE (proname ^@ 'snowflake' OR pronamespace = 'snowflake_internal'::regnamespace) AND lanname <> 'c' AND prosqlbody IS NULL};
 my $looks_up = q{regexp_replace(prosrc, '--[^\n]*|:=|pg_catalog\.\w+|%[sIL]', '', 'g') ~ '\w\(|::|[-+*/<>=~%^|]'};
 my $pinned = q{ARRAY['search_path=pg_catalog, pg_temp', 'search_path=pg_catalog, snowflake_internal, pg_temp']};
-is( $present->sql(qq{SELECT proname $quoted AND NOT coalesce(proconfig, '{}') && $pinned AND $looks_up}),
+is( $present->sql(qq{SELECT proname $quoted AND NOT coalesce(proconfig, '{}') && $pinned AND prosrc !~ 'COMMIT;' AND $looks_up}),
 	q{}, 'a body in quotes has its own search path, or needs none');
 is($present->sql(qq{SELECT proname $quoted AND prosrc ~ 'public\\.'}), q{}, 'and none has the schema\'s name in it');
 
