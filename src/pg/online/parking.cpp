@@ -76,6 +76,12 @@ bool claims_no_more(TupleDesc before, TupleDesc after) {
     const auto* was = TupleDescAttr(before, i);
     const auto* is = TupleDescAttr(after, i);
     if (is->attisdropped != was->attisdropped || (is->attnotnull && !was->attnotnull)) return false;
+#if PG_VERSION_NUM >= 180000
+    if (TupleDescCompactAttr(before, i)->attnullability == ATTNULLABLE_INVALID &&
+        TupleDescCompactAttr(after, i)->attnullability == ATTNULLABLE_VALID) {
+      return false;
+    }
+#endif
   }
   return true;
 }
