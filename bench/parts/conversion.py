@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import Database, Size, Table, progress
+from harness import Database, Size, Table, progress, ratio
 
 CLIENTS = 8
 LONGEST_WAIT_MS = 250
@@ -36,6 +36,8 @@ class Run:
     seconds: float
     wal_mb: float
     disk_mb: float  # at its peak, above the start
+    memory_mb: float  # the converting process's own, at its peak
+    size_mb: float  # of the tables and their indexes, afterwards
     slowest_ms: float
     transactions: int
     failures: int
@@ -55,6 +57,13 @@ def build(rows: int) -> Database:
     return database
 
 
+def memory_kb(pid: str) -> int:
+    try:
+        return int(Path("/proc", pid, "status").read_text().partition("RssAnon:")[2].split()[0])
+    except (OSError, IndexError):  # It has ended.
+        return 0
+
+
 def convert(way: str, rows: int) -> Run:
     progress(f"converting {rows:,} rows {way}")
     database = build(rows)
@@ -72,12 +81,15 @@ def convert(way: str, rows: int) -> Run:
             ["pgbench", "-n", "-l", "-f", "script", f"-c{CLIENTS}", "-R500", "-T86400",
              f"-Drows={rows}", database.name], cwd=folder, text=True, stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE, env={**os.environ, "PGOPTIONS": f"-c lock_timeout={timeout}"})
-        sizes = [disk()]
+        sizes, memory, pid = [disk()], [0], Path(folder, "pid")
+        pid.touch()
         lsn, start = database.sql("SELECT pg_current_wal_lsn()"), time.monotonic()
         try:
-            conversion = pool.submit(database.sql, "SET client_min_messages = error", WAYS[way])
+            conversion = pool.submit(database.sql, "SET client_min_messages = error",
+                                     f"SELECT pg_backend_pid() \\g {pid}\n", WAYS[way])
             while not conversion.done():
                 sizes.append(disk())
+                memory.append(memory_kb(pid.read_text().strip()))
                 time.sleep(0.05)
             conversion.result()
             seconds = time.monotonic() - start
@@ -89,24 +101,34 @@ def convert(way: str, rows: int) -> Run:
                  for line in log.read_text().splitlines()]
     # The seventh field is how late the transaction started.
     times = [(int(line[2]) - int(line[6])) / 1000 for line in lines if line[2].isdigit()]
-    return Run(seconds, wal / 2**20, (max(sizes) - sizes[0]) / 2**10, max(times), len(times),
+    size = database.sql("SELECT pg_total_relation_size('parent') + pg_total_relation_size('child')")
+    return Run(seconds, wal / 2**20, (max(sizes) - sizes[0]) / 2**10, max(memory) / 2**10,
+               int(size) / 2**20, max(times), len(times),
                len(lines) - len(times) + complaints.count("aborted in command"))
+
+
+def describe(way: str, rows: int, run: Run) -> Table:
+    waited = f", or waited {LONGEST_WAIT_MS} ms for a lock" if way == "online" else ""
+    return [[f"Converting 2 x {rows:,} rows {way}: time, WAL, extra disk, memory",
+             f"{run.seconds:.1f} s, {run.wal_mb:,.0f} MB, {run.disk_mb:,.0f} MB, "
+             f"{run.memory_mb:,.0f} MB", ""],
+            ["  the writers' slowest transaction", f"{run.slowest_ms:,.0f} ms", ""],
+            [f"  those that failed{waited}", f"{run.failures} of {run.transactions:,}", "0"]]
 
 
 def measure(size: Size) -> Table:
     rows = size.rows * size.few_rounds
-    table = []
-    for way in WAYS:
-        small, full = convert(way, rows // 5), convert(way, rows)
-        growth = [a / b / 5 for a, b in [(full.seconds, small.seconds), (full.wal_mb, small.wal_mb),
-                                         (full.disk_mb, small.disk_mb)]]
-        table += [
-            [f"Converting 2 x {rows:,} rows {way}: time, WAL, extra disk",
-             f"{full.seconds:.0f} s, {full.wal_mb:,.0f} MB, {full.disk_mb:,.0f} MB", ""],
-            ["  the same per row / with a fifth of the rows",
-             ", ".join(f"{each:.2f}x" for each in growth), "about 1"],
-            ["  the writers' slowest transaction", f"{full.slowest_ms:,.0f} ms", ""],
-            ["  those that failed" + (f", or waited {LONGEST_WAIT_MS} ms for a lock"
-                                      if way == "online" else ""),
-             f"{full.failures} of {full.transactions:,}", "0"]]
-    return table
+    in_place, online = convert("in place", rows), convert("online", rows)
+    few, many = convert("online", rows // 5), convert("online", rows * 2)
+    return [
+        *describe("in place", rows, in_place),
+        *describe("online", rows, online),
+        ratio("Online / in place: time", online.seconds / in_place.seconds, "at most 2"),
+        ratio("  WAL", online.wal_mb / in_place.wal_mb, "at most 1.5"),
+        ratio("  size afterwards", online.size_mb / in_place.size_mb, "at most 1.1"),
+        *describe("online", rows // 5, few),
+        *describe("online", rows * 2, many),
+        ratio("Online, ten times the rows: time per row", many.seconds / few.seconds / 10,
+              "about 1"),
+        ratio("  WAL per row", many.wal_mb / few.wal_mb / 10, "about 1"),
+        ratio("  memory per row", many.memory_mb / max(few.memory_mb, 1) / 10, "at most 1")]
