@@ -67,7 +67,7 @@ FROM pg_index WHERE indexrelid = 'by_shown'::regclass;
 CREATE TABLE codes (id serial, code text GENERATED ALWAYS AS (to_hex(id # -1640531527)) STORED);
 INSERT INTO codes DEFAULT VALUES;
 SELECT pg_temp.refusal($$SELECT snowflake_convert('codes', 'id')$$);
-CREATE TABLE middle (id serial, half integer GENERATED ALWAYS AS (id / 2) STORED, v integer);
+CREATE TABLE middle (id serial PRIMARY KEY, half integer GENERATED ALWAYS AS (id / 2) STORED, v integer);
 INSERT INTO middle (id, v) VALUES (8, 3);
 SELECT pg_temp.refusal($$SELECT snowflake_convert('middle', 'id')$$)
        LIKE CASE WHEN current_setting('server_version_num')::integer < 170000 THEN '0A000 %would move%' ELSE 'ACCEPTED' END

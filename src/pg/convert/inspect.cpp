@@ -94,7 +94,8 @@ SQL_FUNCTION(convert_has_room) {
 // By its OID, so that the check needs no rights and never waits.
 SQL_FUNCTION(convert_is_counting) {
   const Oid id = PG_GETARG_OID(0);
-  if (RecoveryInProgress() || !ConditionalLockRelationOid(id, AccessShareLock)) PG_RETURN_BOOL(false);
+  if (RecoveryInProgress() || !ConditionalLockRelationOid(id, AccessShareLock))
+    PG_RETURN_BOOL(false);
   bool is_counting = false;
   if (get_rel_relkind(id) == RELKIND_SEQUENCE && get_rel_persistence(id) != RELPERSISTENCE_TEMP) {
     Relation sequence = relation_open(id, NoLock);
@@ -129,8 +130,9 @@ SQL_FUNCTION(convert_evaluate) {
     PushActiveSnapshot(GetLatestSnapshot());
     SPI_connect();
     if (SPI_execute(query, true, 1) != SPI_OK_SELECT) elog(ERROR, "not a query: %s", query);
-    const char* value =
-        SPI_processed == 0 ? nullptr : SPI_getvalue(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1);
+    const char* value = SPI_processed == 0
+                            ? nullptr
+                            : SPI_getvalue(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1);
     if (value != nullptr) result = MemoryContextStrdup(caller, value);
     SPI_finish();
   });

@@ -1,6 +1,6 @@
 // PL/pgSQL keeps the types that a function saw when a connection first ran it, until the function's
-// row in pg_proc is another. So each gets a new row that is the same. ALTER FUNCTION would do that too,
-// but a table's owner need not own the functions that read it.
+// row in pg_proc is another. So each gets a new row that is the same. ALTER FUNCTION would do that
+// too, but a table's owner need not own the functions that read it.
 #include "pg/convert/support.h"
 
 extern "C" {

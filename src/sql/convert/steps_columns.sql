@@ -29,6 +29,8 @@ BEGIN
         RETURN QUERY SELECT * FROM convert_grant_steps(c.relation, c.name, a.attacl);
     ELSIF NOT c.is_inherited THEN
         RETURN NEXT convert_step('rewrite', -1, alter_column || 'SET EXPRESSION AS (NULL)', c.relation);
+        -- In one statement with the type, the server would rebuild the key's constraints twice, and fail.
+        RETURN NEXT convert_step('rewrite', 3, format('%sSET EXPRESSION AS (%s)', alter_column, c.expression), c.relation);
     END IF;
     IF NOT a.attnotnull THEN RETURN; END IF;
 
@@ -54,13 +56,9 @@ $$;
 CREATE FUNCTION snowflake_internal.convert_clause(c snowflake_internal.convert_column) RETURNS text
     LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, snowflake_internal, pg_temp
 AS $$
-DECLARE
-    widen CONSTANT text := CASE WHEN c.is_widened THEN format('ALTER COLUMN %I TYPE bigint', c.name) END;
 BEGIN
-    IF NOT c.is_regenerated THEN
-        RETURN widen;
-    ELSIF convert_can_set_expression() THEN
-        RETURN concat_ws(', ', widen, format('ALTER COLUMN %I SET EXPRESSION AS (%s)', c.name, c.expression));
+    IF NOT c.is_regenerated OR convert_can_set_expression() THEN
+        RETURN CASE WHEN c.is_widened THEN format('ALTER COLUMN %I TYPE bigint', c.name) END;
     END IF;
     RETURN format('ADD COLUMN %I %s%s GENERATED ALWAYS AS (%s) STORED', c.name,
                   CASE WHEN c.is_widened THEN 'bigint' ELSE c.type_name END,
