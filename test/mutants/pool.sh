@@ -1,12 +1,14 @@
 # shellcheck shell=bash
-mutant pool-last-end pool_faults '^not ok.*no overlap: crashes' src/sql/pool/reserve.sql \
-  'WHERE s.end_ms <= now_ms AND s.is_pooled' 'WHERE s.is_pooled'
+# The extension has a second guard behind each of these two.
+mutant pool-last-end pool_rules_portable '^not ok.*no overlap: grants' src/portable/snowflake.sql \
+  'picked.end_ms, held_end_ms, pool.fence_ms' 'held_end_ms, pool.fence_ms'
+mutant pool-commit-level pool_faults_portable '^not ok.*survives kill|until.*SyncRep' \
+  src/portable/snowflake.sql 'SET LOCAL synchronous_commit = on;' ''
+
 mutant pool-fence pool_faults '^not ok.*no overlap: a failover' src/sql/pool/reserve.sql \
   'held_end_ms, pool.fence_ms)' 'held_end_ms)'
 mutant pool-slow-fence pool_faults '^not ok.*seen to be slow' src/sql/pool/reserve.sql \
   'IF now_ms < latest_ms THEN' 'IF false THEN'
-mutant pool-commit-level pool_faults '^not ok.*survives kill|SyncRep' src/sql/pool/reserve.sql \
-  'SET LOCAL synchronous_commit = on;' ''
 mutant pool-confirm pool_faults '^not ok.*canceled gets no span' src/sql/pool/reserve.sql \
   'PERFORM snowflake_internal.pool_confirm();' ''
 mutant pool-removed-fence pool_faults '^not ok.*no overlap: a restore on another' src/sql/pool/set_pool.sql \

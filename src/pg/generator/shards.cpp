@@ -68,7 +68,7 @@ std::optional<Problem> shard_problem(int64_t shard) {
                    "Write a list such as '0-255,1000', and reload the configuration.",
                    describe(list)};
   }
-  if (!unpooled[shard]) return shard_is_pooled(shard);
+  if (!unpooled.test(shard)) return shard_is_pooled(shard);
   const char* message = psprintf("shard %s is not owned by this server", show_number(shard));
   if (trim(settings.shards).empty()) {
     return Problem{kShardNotOwned, message,

@@ -113,7 +113,7 @@ SQL_FUNCTION(snowflake_pool_own_shards) {
   // A standby holds no lease until it is promoted.
   const bool needs_lease = leases_apply() && !RecoveryInProgress();
   return multirange_datum(count, [&](int32_t shard) {
-    return own[shard] && (!needs_lease || shared_state().shards[shard].lease_start_ms != 0);
+    return own.test(shard) && (!needs_lease || shared_state().shards[shard].lease_start_ms != 0);
   });
 }
 
