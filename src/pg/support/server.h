@@ -25,6 +25,7 @@ extern "C" {
 #include "access/htup_details.h"
 #include "access/relation.h"
 #include "access/table.h"
+#include "access/tableam.h"
 #include "access/xact.h"
 #include "access/xlog.h"
 #include "catalog/dependency.h"
@@ -61,9 +62,11 @@ extern "C" {
 #include "storage/procarray.h"
 #include "storage/shmem.h"
 #include "storage/sinvaladt.h"
+#include "tcop/tcopprot.h"
 #include "tcop/utility.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
+#include "utils/date.h"
 #include "utils/fmgroids.h"
 #include "utils/guc.h"
 #include "utils/guc_tables.h"
@@ -75,6 +78,10 @@ extern "C" {
 #include "utils/timestamp.h"
 #include "utils/tuplestore.h"
 #include "utils/uuid.h"
+#include "utils/wait_event.h"
+#if PG_VERSION_NUM >= 190000
+#include "nodes/miscnodes.h"
+#endif
 }
 
 // Every header of libstdc++ expands this macro.
@@ -110,9 +117,30 @@ inline void InitMaterializedSRF(FunctionCallInfo fcinfo, bits32 /*flags*/) {
 #define WaitEventExtensionNew(name) ((void)(name), PG_WAIT_EXTENSION)
 #endif
 
-// 19's changes are as its source has them. No test has run on it.
 #if PG_VERSION_NUM >= 190000
 #define LWLockRegisterTranche(id, name) ((void)0)
+#define table_beginscan(...) table_beginscan(__VA_ARGS__, 0)
+#define table_beginscan_tidrange(...) table_beginscan_tidrange(__VA_ARGS__, 0)
+#define pg_plan_query(...) pg_plan_query(__VA_ARGS__, nullptr)
+#define CacheRegisterSyscacheCallback(cache, callback, argument) \
+  CacheRegisterSyscacheCallback(cache, [](auto... given) { callback(given...); }, argument)
+#define SearchSysCache1(cache, key) SearchSysCache1(static_cast<SysCacheIdentifier>(cache), key)
+// Its own does not take nullptr.
+#undef PointerGetDatum
+inline Datum PointerGetDatum(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
+
+// A value that is out of range gives an infinity.
+template <typename Value>
+TimestampTz convert_or_overflow(TimestampTz (*convert)(Value, Node*), Value value, int* overflow) {
+  ErrorSaveContext errors{T_ErrorSaveContext, false, false, nullptr};
+  const TimestampTz result = convert(value, reinterpret_cast<Node*>(&errors));
+  *overflow = !errors.error_occurred ? 0 : result > 0 ? 1 : -1;
+  return result;
+}
+#define date2timestamptz_opt_overflow(...) convert_or_overflow(date2timestamptz_safe, __VA_ARGS__)
+#define timestamp2timestamptz_opt_overflow(...) \
+  convert_or_overflow(timestamp2timestamptz_safe, __VA_ARGS__)
+
 // The planner calls it as it sets up each relation. From 19 it is for all kinds, and not only
 // tables.
 #define relation_hook build_simple_rel_hook
@@ -167,7 +195,7 @@ inline void run_to_the_end(QueryDesc* query) {
 // Whether a commit would wait for a standby. Needs SyncRepLock.
 inline bool are_sync_standbys_defined() {
 #ifdef SYNC_STANDBY_INIT
-  const bits8 status = WalSndCtl->sync_standbys_status;
+  const uint8 status = WalSndCtl->sync_standbys_status;
   if ((status & SYNC_STANDBY_DEFINED) != 0) return true;
   return (status & SYNC_STANDBY_INIT) == 0 && SyncRepStandbyNames[0] != '\0';
 #else
