@@ -38,7 +38,8 @@ COMMENT ON FUNCTION @extschema@.snowflake_from_uuid(uuid, @extschema@.snowflake_
     IS 'the inverse of snowflake_to_uuid, in the given layout';
 
 CREATE FUNCTION @extschema@.snowflake_identify(value text)
-    RETURNS TABLE (format text, created_at timestamptz, shard integer, sequence integer)
+    RETURNS TABLE (format text, created_at timestamptz, shard integer, sequence integer,
+                   excerpt text)
     AS 'MODULE_PATHNAME' LANGUAGE c STABLE STRICT PARALLEL SAFE ROWS 4;
 COMMENT ON FUNCTION @extschema@.snowflake_identify(text)
-    IS 'every reading of a pasted ID whose time is plausible';
+    IS 'every reading whose time is plausible, of each ID in a pasted text';

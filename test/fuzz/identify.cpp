@@ -1,18 +1,28 @@
-#include "core/identify.h"
-
 #include <string>
+
+#include "core/pasted.h"
 
 #include "target.h"
 
 void check(std::string_view input) {
   using namespace snowflake;
-  constexpr int64_t kNowMs = 1'800'000'000'000;
-  const Readings bare = identify(input, kDefaultLayout, kNowMs);
-  for (const Reading& reading : bare.all()) {
-    require(reading.time_us > 0 && reading.time_us / 1000 <= kNowMs + 86'400'000);
+  constexpr Reader kReader{kDefaultLayout, INT64_MIN, 1'800'000'000'000};
+  constexpr std::string_view kId = "856165981072306191";
+  input = input.substr(0, kMaxTextBytes);
+
+  const PastedIds found = find_ids(input, kReader);
+  for (const Candidate& id : found.all()) {
+    const Readings readings = identify(id, kReader);
+    require(readings.count > 0 && input.find(id.text) != std::string_view::npos);
+    for (const Reading& reading : readings.all()) {
+      require(reading.time_us > 0 && reading.time_us / 1000 <= kReader.now_ms + 86'400'000);
+    }
   }
-  if (bare.count > 0 && input.find_first_of("\"'`\xE2") == std::string_view::npos) {
-    require(identify(" \"" + std::string{input} + "\"\n", kDefaultLayout, kNowMs).count ==
-            bare.count);
-  }
+
+  // Nothing around it hides an ID.
+  const std::string around{input.substr(0, 100)};
+  const std::string text = around + "/" + std::string{kId} + "?" + around;
+  const PastedIds among = find_ids(text, kReader);
+  require(std::any_of(among.all().begin(), among.all().end(),
+                      [&](const Candidate& id) { return id.text == kId; }));
 }
