@@ -1,11 +1,13 @@
 <?php
+
 // The recipe of docs/schema-tools.md, with Laravel's database layer.
-require 'Illuminate/Database/autoload.php';
 
 use Illuminate\Database\Capsule\Manager;
 use Illuminate\Database\Eloquent\Model;
 use Illuminate\Database\Query\Expression;
 use Illuminate\Database\QueryException;
+
+require 'Illuminate/Database/autoload.php';
 
 class Photo extends Model
 {
