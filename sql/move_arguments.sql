@@ -24,7 +24,7 @@ FROM unnest(ARRAY['{}', NULL, '{NULL}', '{users}', '{nobody.id}', '{users.key}',
 
 -- A seal returns what it ran. Seals add up, and can be taken back in parts.
 \set keys 'ARRAY[''users.id'', ''moving."Photos"."User"'']'
-SELECT regexp_replace(statement, '_\w{8}_(?=[a-z]+( |$))|''\d{5,}''', '*', 'g') AS statement
+SELECT regexp_replace(statement, '_\w{8}_(?=[a-z]+( |$))|''\d\d+''', '*', 'g') AS statement
 FROM snowflake_seal('1', :keys) WHERE statement LIKE '%moving.users%';
 CREATE VIEW seals AS SELECT status, detail FROM snowflake_check() WHERE name = 'seals';
 SELECT count(*) FROM snowflake_seal('2-5', :keys);

@@ -98,6 +98,12 @@ like($target->complaint(q{SELECT snowflake_remove_sealed('1', '{plain.id}')}), q
 like($target->complaint(q{SELECT snowflake_internal.erase_rows('plain', 'id', ARRAY(SELECT ctid FROM plain WHERE id = 1024))}),
 	qr/55000.*not sealed/, 'not by a direct call either');
 
+for my $value ('last_value + 1000', '1')
+{
+	$source->sql("SELECT setval('snowflake_internal.database_mark', $value) FROM snowflake_internal.database_mark");
+	like($source->complaint($writes{UPDATE}), qr/55S03/, "a seal outlasts a script that sets every sequence to $value");
+}
+
 # Subscriptions, in the other direction.
 $target->sql(q{DROP TABLE plain; CREATE TABLE plain (id bigint PRIMARY KEY); CREATE PUBLICATION feed FOR TABLE plain;
 	INSERT INTO plain VALUES (1030)});

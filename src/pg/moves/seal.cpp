@@ -20,9 +20,9 @@ constexpr int kArgumentCount = 3;
 
 bool was_made_here(const char* mark) {
   bool is_ours = true;
-  for_each_row(
-      "SELECT last_value FROM snowflake_internal.database_mark WHERE last_value > 4294967296",
-      [&](auto column) { is_ours = strcmp(column(1), mark) == 0; });
+  for_each_row("SELECT snowflake_internal.own_mark()", [&](auto column) {
+    is_ours = strcmp(column(1), mark) == 0 || strcmp(column(1), "0") == 0;
+  });
   return is_ours;
 }
 

@@ -1,14 +1,5 @@
 -- Seals. src/pg/moves/seal.h tells what their triggers' arguments are.
 
--- Tells a seal that was made here from one that a dump brought. Like all of an extension's objects
--- it reaches standbys, backups and pg_upgrade, and is made anew by a restore. A script that resets
--- every sequence leaves a small value, and then no seal is taken for a copy.
-CREATE SEQUENCE snowflake_internal.database_mark;
-GRANT SELECT ON snowflake_internal.database_mark TO PUBLIC;
-SELECT pg_catalog.setval('snowflake_internal.database_mark'::pg_catalog.regclass,
-    pg_catalog.int8larger(4294967297, pg_catalog.int8abs(
-        pg_catalog.uuid_hash_extended(pg_catalog.gen_random_uuid(), 0::bigint))));
-
 CREATE FUNCTION snowflake_internal.refuse_sealed() RETURNS trigger
     AS 'MODULE_PATHNAME', 'snowflake_refuse_sealed' LANGUAGE c VOLATILE PARALLEL UNSAFE;
 
@@ -35,7 +26,7 @@ CREATE FUNCTION snowflake_internal.seals()
     LANGUAGE sql STABLE PARALLEL SAFE ROWS 5
     SET search_path = pg_catalog, snowflake_internal, pg_temp SET jit = off AS $$
     SELECT tgrelid::regclass, stem, min(key.attname), shards, mark, subscription,
-           mark <> (SELECT last_value::text FROM database_mark WHERE last_value > 4294967296) IS TRUE,
+           (SELECT own_mark()::text) NOT IN (mark, '0'),
            bool_or(tgparentid <> 0),
            bool_and(tgenabled = 'A') AND count(key.attname) = 3
                AND (count(*) = 4 OR bool_or(tgparentid <> 0)),
@@ -138,6 +129,7 @@ BEGIN
     -- This is the drain. Readers go on, unless another seal may have to be dropped.
     PERFORM lock_for_seal(ARRAY(SELECT relation FROM unnest(keys)), EXISTS (
         SELECT FROM unnest(keys) JOIN seals() USING (relation) WHERE shards && sealed));
+    PERFORM settle_mark();
     -- The shards join the key's seal of the same kind, and leave its others.
     RETURN QUERY SELECT run_durably(ARRAY(
         WITH standing AS (
@@ -149,8 +141,7 @@ BEGIN
             UNION ALL
             SELECT k.relation, k.column_name,
                    coalesce(stem, 'snowflake_seal_' || left(gen_random_uuid()::text, 8)),
-                   coalesce(shards, '{}') + sealed, (SELECT last_value::text FROM database_mark),
-                   admitted
+                   coalesce(shards, '{}') + sealed, own_mark()::text, admitted
             FROM unnest(keys) k LEFT JOIN standing s ON s.relation = k.relation AND is_joined)
         SELECT seal_statements(relation, stem, column_name, shards, mark, subscription) FROM wanted));
 END
