@@ -58,6 +58,7 @@ def _abandon(holders: dict[int, Holder]) -> None:
 def _forget_spans() -> None:
     """In a new PID namespace, a child can have its parent's process id."""
     for client in _clients:
+        _abandon(client._holders)  # gevent's threads live on in a child
         client._holders.clear()
 
 
