@@ -138,7 +138,7 @@ std::string kind_of(const snowflake::Error& error) {
 
 int main(int, char** arguments) {
   record_file = open(arguments[1], O_WRONLY | O_APPEND | O_CREAT, 0644);
-  for (std::string line; std::getline(std::cin, line);) {
+  for (std::string line; std::getline(std::cin, line) && !line.empty();) {
     try {
       line = "ok " + run(std::istringstream(line));
     } catch (const snowflake::Error& error) {

@@ -86,6 +86,7 @@ const commands = {
 
 if (isMainThread) {
   for await (const line of createInterface({ input: process.stdin })) {
+    if (!line) break;
     const [command, number, ...rest] = line.split(' ');
     let reply;
     try {
@@ -97,6 +98,7 @@ if (isMainThread) {
     }
     process.stdout.write(`${reply.replaceAll('\n', ' ')}\n`);
   }
+  process.stdin.destroy();
 } else {
   const { copy, url, count } = workerData;
   await take(copy.next ? copy : await connect(url), count);

@@ -5,12 +5,16 @@ import gc
 import inspect
 import os
 import pickle
+import select
 import sys
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 
 import pg_snowflake
-from pg_snowflake import _client, aio
+from pg_snowflake import _client, _holder, aio
+
+if "FAKETIME_TIMESTAMP_FILE" in os.environ:  # under libfaketime, time.sleep fails with EINVAL
+    _client.sleep = _holder.sleep = lambda seconds: select.select([], [], [], seconds)
 
 is_async = sys.argv[1] == "asyncio"
 module = aio if is_async else pg_snowflake

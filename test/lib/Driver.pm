@@ -14,11 +14,12 @@ use warnings;
 use Carp;
 use Exporter 'import';
 use IPC::Run;
+use Portable;
 use PostgreSQL::Test::Utils qw(slurp_file);
 use Server;
 use Test::More;
 
-our @EXPORT_OK = qw(kinds start_each url_of each_answers);
+our @EXPORT_OK = qw(kinds create_pool set_pool start_each url_of each_answers);
 
 my (%program, @started);
 my $records = PostgreSQL::Test::Utils::tempdir();
@@ -26,10 +27,25 @@ my $patience = $PostgreSQL::Test::Utils::timeout_default;
 
 sub kinds { return split q{ }, $ENV{SNOWFLAKE_CLIENTS} // 'cpp node python asyncio' }
 
+# A server on which the role "shop" may reserve. SNOWFLAKE_EDITION=portable chooses that edition.
+sub create_pool
+{
+	my (%options) = @_;
+	my $server = (($ENV{SNOWFLAKE_EDITION} // q{}) eq 'portable' ? 'Portable' : 'Server')->create('main', %options);
+	$server->sql('CREATE ROLE shop LOGIN; GRANT EXECUTE ON PROCEDURE snowflake_reserve TO shop');
+	return $server;
+}
+
+sub set_pool
+{
+	my ($server, $first, $count, $period) = @_;
+	return $server->sql(sprintf q{SELECT snowflake_set_pool('%d-%d', '%s')}, $first, $first + $count - 1, $period);
+}
+
 sub url_of
 {
 	my ($server, $database, $user) = @_;
-	return sprintf 'postgresql://%s@%s:%d/%s', $user // 'app', $server->host =~ s{/}{%2F}gr, $server->port, $database;
+	return sprintf 'postgresql://%s@%s:%d/%s', $user // 'shop', $server->host =~ s{/}{%2F}gr, $server->port, $database;
 }
 
 # The words after the kind come before the program, as `env` does.
@@ -115,11 +131,12 @@ sub crash
 	return $run->finish;
 }
 
-# Ends its input, and returns its complaints once it has left by itself.
+# Returns its complaints, once it has left by itself. An empty line ends its input, since a server
+# that was started after it holds the pipe open.
 sub finish
 {
 	my ($self) = @_;
-	$self->{timer}->start($patience);
+	$self->order(q{});
 	my $is_clean = $self->{run}->finish;
 	delete $self->{run};
 	return $self->{errors} . ($is_clean ? q{} : 'it failed');
