@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.16)
+project(calls LANGUAGES CXX)
+add_subdirectory(../../clients/cpp client)
+add_executable(calls calls.cpp)
+target_link_libraries(calls snowflake::client)
