@@ -47,10 +47,9 @@ for my $statement (
 }
 is($subscriber->checked('subscription'), q{}, 'the check has nothing to say');
 
+$publisher->sql(q{SELECT snowflake_reset_horizon(); SELECT snowflake_set_layout('default'); SELECT snowflake_nextval()});
 synchronize('SET event_triggers = off; ALTER SUBSCRIPTION everything REFRESH PUBLICATION');
-cmp_ok($subscriber->sql('SELECT pg_sequence_last_value(\'snowflake_internal.horizon\') >> 19'),
-	'<', $subscriber->sql(q{SELECT (extract(epoch FROM now() + '10 min') * 1000)::bigint}),
-	'with event triggers off, the horizon is lowered');
+cmp_ok($subscriber->next_id, '<', $id, 'with event triggers off, IDs go back');
 like($subscriber->checked('subscription'), qr/^error: A subscription sets/, 'and the check says so');
 $subscriber->sql('ALTER SUBSCRIPTION everything ENABLE');
 is($subscriber->checked('subscription'), q{}, 'until its advice is taken');
