@@ -44,6 +44,19 @@ is($migration->query_safe(q{SELECT FROM snowflake_convert('late', 'id'); COMMIT;
 	1000, q{a key that is newer than the conversion's snapshot counts as old too});
 $migration->quit;
 
+$server->sql(
+	q{CREATE TABLE halves (id serial PRIMARY KEY, half integer NOT NULL GENERATED ALWAYS AS (id / 2) STORED, note text);
+	  INSERT INTO halves VALUES (8, DEFAULT, 'old')});
+my $said = $server->complaint(q{SELECT statement FROM snowflake_convert_online('{halves.id}') \gexec});
+like($said, $server->pg_version >= 17 ? qr/\A\z/ : qr/0A000: .*would move/, 'a generated column converts online from 17');
+is($server->sql('TABLE halves'), '8|4|old', 'and keeps its place and its values');
+if ($server->pg_version >= 18)
+{
+	$server->sql('CREATE TABLE thin (id serial CHECK (id > 0), half integer GENERATED ALWAYS AS (id / 2) VIRTUAL)');
+	like($server->complaint(q{SELECT snowflake_convert('thin', 'id')}), qr/0A000: .*is a virtual column/,
+		'a virtual one beside a check is an obstacle');
+}
+
 my $other = $server->session;
 $server->sql('CREATE TABLE watched (id serial)');
 $other->query_safe('CREATE TEMP VIEW glance AS TABLE watched');

@@ -78,7 +78,12 @@ BEGIN
     INTO a FROM pg_attribute LEFT JOIN unnest(siblings) s ON s.number = attnum
     WHERE attrelid = c.relation AND (attnum > 0 OR attname = 'tableoid') AND NOT attisdropped;
     IF convert_can_set_expression() THEN
-        NULL;
+        IF c.generated = 'v' AND EXISTS (SELECT FROM pg_constraint WHERE (conrelid, contype) = (c.relation, 'c')
+                                         UNION ALL SELECT FROM pg_publication_rel WHERE prrelid = c.relation) THEN
+            RETURN NEXT convert_problem('0A000', c.label,
+                'is a virtual column, whose expression the server does not set in a table with checks or in a publication',
+                'Drop it, convert, and add it again.');
+        END IF;
     ELSIF a.would_move THEN
         RETURN NEXT convert_problem('0A000', c.label,
             'is generated from a column that is widened, and before PostgreSQL 17 would move to the end of its table', remedy);
