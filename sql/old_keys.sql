@@ -26,7 +26,7 @@ EXCEPTION WHEN SQLSTATE 'UNDO1' THEN
     RETURN ids;
 END
 $$;
-CREATE VIEW purges AS
+CREATE TEMP VIEW purges AS
 SELECT pg_temp.purged(condition), condition FROM unnest(ARRAY[
     $$snowflake_timestamp(id) < now() - interval '90 days'$$,
     $$NOT snowflake_timestamp(id) >= now() - interval '90 days'$$,

@@ -5,7 +5,7 @@ SET snowflake.shard_id = 5;
 CREATE ROLE regress_app;
 CREATE TABLE loaded (id bigint DEFAULT snowflake_id(), n integer);
 GRANT ALL ON loaded TO regress_app;
-CREATE VIEW calls AS
+CREATE TEMP VIEW calls AS
 SELECT call, left(pg_temp.refusal('SELECT snowflake_' || call), 8) AS outcome
 FROM unnest(ARRAY['nextval()', 'id()', 'id(layout => ''default'')', 'nextval_batch(1)',
                   'nextval(1)', 'id(1)', 'id(1, ''default'')', 'nextval_batch(1, 1)']) call;
