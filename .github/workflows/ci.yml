@@ -35,6 +35,7 @@ jobs:
           - regress core tap
           - lint mutants
           - torture
+          - pg19
           - packages demo bench
     steps:
       - run: apt-get update && apt-get install -y git ca-certificates

@@ -41,7 +41,8 @@ choose_postgres() {
   case $1 in
     system) pg_config=$system_pg_config ;;
     assert) need_assert_postgres ;;
-    1[4-9]) need_conda_postgres "$1" ;;
+    1[4-8]) need_conda_postgres "$1" ;;
+    19) need_unstable_postgres "$1" ;;
     *) die "--pg takes a major version from 14, or assert, not $1" ;;
   esac
   installation=$sandbox/postgres-$1
@@ -63,8 +64,10 @@ use_postgres() {
   build_extension
 }
 
-# That takes the git history.
-has_release() { git -C "$root" cat-file -e "${RELEASES[$1]}" 2>/dev/null; }
+# That takes the git history, and none compiles on PostgreSQL 19.
+has_release() {
+  [[ ${pg_config:-} != "$cache"/unstable-* ]] && git -C "$root" cat-file -e "${RELEASES[$1]}" 2>/dev/null
+}
 
 # add_release VERSION [FOLDER]: the chosen PostgreSQL with that release, in $sandbox/release-VERSION.
 add_release() {

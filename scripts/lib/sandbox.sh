@@ -8,6 +8,8 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 . "$root/scripts/lib/cache.sh"
 # shellcheck source=scripts/lib/postgres.sh
 . "$root/scripts/lib/postgres.sh"
+# shellcheck source=scripts/lib/unstable.sh
+. "$root/scripts/lib/unstable.sh"
 
 close_sandbox() {
   local pid_file pid
