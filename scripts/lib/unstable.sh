@@ -18,7 +18,7 @@ need_unstable_postgres() {
 unpack_unstable_postgres() (
   say "Unpacking PostgreSQL $2 from Debian's newest suites"
   mkdir -p "$sandbox"/unstable/{lists/partial,archives/partial,empty} && cd "$sandbox/unstable" || exit
-  local mirror file libraries programs=("postgresql-$2" "postgresql-client-$2")
+  local mirror file loader libraries programs=("postgresql-$2" "postgresql-client-$2")
   # shellcheck disable=SC2016
   mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' | grep -m 1 '/debian/$')
   printf "deb [signed-by=$DEBIAN_KEYRING] $mirror %s main\n" unstable experimental >sources.list
@@ -43,8 +43,8 @@ unpack_unstable_postgres() (
   # Not LD_LIBRARY_PATH, which the machine's own programs would inherit from the server.
   libraries=("$1/usr/lib/$(c++ -print-multiarch)")
   for file in "$1/usr/lib/postgresql/$2"/{bin/*,lib/pgxs/src/test/*/{pg_regress,*isolation*}}; do
-    [[ -f $file ]] && patchelf --print-interpreter "$file" &>/dev/null || continue
-    patchelf --set-interpreter "${libraries[0]}/$(basename "$(patchelf --print-interpreter "$file")")" "$file" &&
+    loader=$(patchelf --print-interpreter "$file" 2>/dev/null) || continue
+    patchelf --set-interpreter "${libraries[0]}/${loader##*/}" "$file" &&
       patchelf --force-rpath --set-rpath "${libraries[0]}" "$file" || exit
   done
 )

@@ -123,10 +123,10 @@ inline void InitMaterializedSRF(FunctionCallInfo fcinfo, bits32 /*flags*/) {
 #define table_beginscan_tidrange(...) table_beginscan_tidrange(__VA_ARGS__, 0)
 #define pg_plan_query(...) pg_plan_query(__VA_ARGS__, nullptr)
 #define CacheRegisterSyscacheCallback(cache, callback, argument) \
-  CacheRegisterSyscacheCallback(cache, [](auto... given) { callback(given...); }, argument)
+  CacheRegisterSyscacheCallback(                                 \
+      cache, [](auto... given) { callback(given...); }, argument)
 #define SearchSysCache1(cache, key) SearchSysCache1(static_cast<SysCacheIdentifier>(cache), key)
-// Its own does not take nullptr.
-#undef PointerGetDatum
+#undef PointerGetDatum  // which does not take nullptr
 inline Datum PointerGetDatum(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
 
 // A value that is out of range gives an infinity.

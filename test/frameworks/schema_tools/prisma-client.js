@@ -1,11 +1,12 @@
 // On the tables that prisma-migrate.js has made.
 import { execFileSync } from 'node:child_process';
+import { env } from 'node:process';
 import { PrismaPg } from '@prisma/adapter-pg';
 import { check, ids, storedIds } from './support.js';
 
 // It needs no engine for this, and with these it goes to no network.
 execFileSync('node_modules/.bin/prisma', ['generate', '--schema=schema.prisma'],
-  { env: { ...process.env, PRISMA_SCHEMA_ENGINE_BINARY: '/bin/false', CHECKPOINT_DISABLE: '1' } });
+  { env: { ...env, PRISMA_SCHEMA_ENGINE_BINARY: '/bin/false', CHECKPOINT_DISABLE: '1' } });
 const { PrismaClient } = await import('./generated/index.js');
 const prisma = new PrismaClient({ adapter: new PrismaPg({ database: 'prisma' }) });
 
