@@ -41,6 +41,8 @@ mutant online-dropped convert_load '^not ok' $writer ' || column->attisdropped' 
 mutant online-unique convert_guards '^not ok.*middle of a round' $writer \
   UNIQUE_CHECK_NO 'index.info->ii_Unique ? UNIQUE_CHECK_YES : UNIQUE_CHECK_NO'
 mutant online-checks convert_guards '^not ok.*widened rows' $writer '!check.ccvalid ||' 'true ||'
+mutant online-altered-in-round convert_guards '^not ok.*within a round|connection to server' $rows \
+  '  require_watch(watch.table);' ''
 mutant online-cut-pages convert_guards '^not ok.*cut pages' $rows '< pages &&' '<= pages + 99 &&'
 mutant online-let-go convert_locks '^not ok.*lets go' $rows '> limit_ms) let_go()' '< 0) let_go()'
 mutant online-last-round convert_locks '^not ok.*last round' src/pg/online/swap.cpp \

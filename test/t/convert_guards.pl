@@ -136,6 +136,14 @@ for my $case (
 }
 converts($swap, 'those failures leave the copies fit for a swap');
 
+start_over(
+	q{CREATE FUNCTION retype() RETURNS void LANGUAGE sql AS 'ALTER TABLE public.child ALTER n TYPE text';
+	  CREATE FUNCTION sly(integer) RETURNS integer LANGUAGE plpgsql IMMUTABLE AS
+		  $$BEGIN IF current_setting('test.sly', true) = 'on' THEN PERFORM public.retype(); END IF; RETURN $1; END$$;
+	  CREATE INDEX ON parent (sly(n))});
+$server->sql('UPDATE parent SET n = 0 WHERE id = 1; UPDATE child SET n = 0');
+refuses("SET test.sly = on; $swap", '55000: cannot go on converting child', q{one table's index cannot alter another within a round});
+
 @steps = start_over('ALTER TABLE child ADD CHECK (parent_id > 900 OR parent_id << 31 <= 0)', qr/_copy.*child/);
 refuses($steps[0], '23514', 'a check that fails on the widened rows is not taken for valid');
 

@@ -116,12 +116,17 @@ void exchange_files(Oid table, Oid twin) {
   require_like_rows(ours, theirs);
   List* indexes = RelationGetIndexList(ours);
   List* candidates = RelationGetIndexList(theirs);
+  List* partners = NIL;
+  ListCell* index = nullptr;
+  // Parsing can run a domain's check, which cannot alter a table that is open.
+  foreach (index, indexes) {
+    partners = lappend_oid(partners, take_like_index(table, lfirst_oid(index), &candidates));
+  }
   table_close(theirs, NoLock);
   table_close(ours, NoLock);
 
-  ListCell* index = nullptr;
   foreach (index, indexes) {
-    exchange(lfirst_oid(index), take_like_index(table, lfirst_oid(index), &candidates));
+    exchange(lfirst_oid(index), list_nth_oid(partners, foreach_current_index(index)));
   }
   exchange(table, twin);
   adopt_toast(table);

@@ -47,15 +47,16 @@ void run_without_writes(std::span<const Parked> tables, const char* statements) 
 
 // The table gets the files of an empty twin. A file that is dropped stays until the commit.
 Parked park(Oid table, bool is_copied) {
+  std::optional<Watch> watch;
+  if (is_copied) watch = require_watch(table).first;
   Relation relation = table_open(table, NoLock);
   require_convertible(relation);
   Parked parked{table,
-                std::nullopt,
+                watch,
                 make_twin("parked", relation, nullptr),
                 CreateTupleDescCopyConstr(RelationGetDescr(relation)),
                 NIL,
                 NIL};
-  if (is_copied) parked.watch = find_watch(relation);
   List* indexes = RelationGetIndexList(relation);
   table_close(relation, NoLock);
 

@@ -32,6 +32,8 @@ void replay_places(Replay& replay, const Watch& watch) {
   const auto repeats =
       std::ranges::unique(places, [](auto a, auto b) { return ItemPointerEquals(&a, &b); });
 
+  // Another table's indexes may have run code that altered this one. Once it is open, nothing can.
+  require_watch(watch.table);
   Relation table = table_open(watch.table, NoLock);
   const BlockNumber pages = RelationGetNumberOfBlocks(table);  // VACUUM may have cut some off.
   TupleTableSlot* row = table_slot_create(table, nullptr);

@@ -30,22 +30,27 @@ Oid make_side(const char* kind, Oid table, TupleDesc columns, Oid owner, char pe
   return side;
 }
 
-// A dropped column keeps its place, as one that is always null.
+// A dropped column keeps its place and its size, since a twin may hold the table's own rows.
 TupleDesc future_columns(TupleDesc present, const Bitmapset* widened) {
   TupleDesc future = CreateTemplateTupleDesc(present->natts);
   for (AttrNumber number = 1; number <= present->natts; ++number) {
     const auto* column = TupleDescAttr(present, number - 1);
     const char* name = NameStr(column->attname);
-    if (column->attisdropped || bms_is_member(number, widened)) {
-      TupleDescInitEntry(future, number, name, INT8OID, -1, 0);
-      continue;
-    }
-    TupleDescInitEntry(future, number, name, column->atttypid, column->atttypmod, 0);
-    TupleDescInitEntryCollation(future, number, column->attcollation);
-    TupleDescAttr(future, number - 1)->attstorage = column->attstorage;
-    TupleDescAttr(future, number - 1)->attcompression = column->attcompression;
+    const bool is_widened = bms_is_member(number, widened);
+    TupleDescInitEntry(future, number, name,
+                       is_widened || column->attisdropped ? INT8OID : column->atttypid,
+                       column->atttypmod, 0);
+    if (is_widened) continue;
+    auto* twin = TupleDescAttr(future, number - 1);
+    twin->attisdropped = column->attisdropped;
+    twin->attlen = column->attlen;
+    twin->attalign = column->attalign;
+    twin->attbyval = column->attbyval;
+    twin->attstorage = column->attstorage;
+    twin->attcompression = column->attcompression;
+    if (!column->attisdropped) twin->attcollation = column->attcollation;
   }
-  return future;
+  return CreateTupleDescCopy(future);  // From 18, that renews what it derives from the columns.
 }
 
 // Else pg_stats would show samples of its rows to those who may read all tables.
