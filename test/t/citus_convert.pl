@@ -39,6 +39,8 @@ like(obstacles(q{'{spread.id}', shard => 7}), qr/every node would use shard 7/, 
 $coordinator->sql(q{SELECT snowflake_convert('spread', 'id')});
 takes_ids('spread', 'a bigserial of a distributed table converts');
 
+is($workers[0]->sql('SELECT snowflake_old_keys()'), 100, 'the workers know its largest old key');
+
 create('copied', 'bigserial', q{create_reference_table('copied')});
 $coordinator->sql("$online('{copied.id}') \\gexec");
 takes_ids('copied', 'so does one of a reference table, online');

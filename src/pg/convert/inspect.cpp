@@ -124,6 +124,10 @@ SQL_FUNCTION(convert_evaluate) {
     (void)NewGUCNestLevel();
     set_for_now("search_path", *path == '\0' ? "pg_catalog" : psprintf("pg_catalog, %s", path));
     set_for_now("row_security", "off");
+    // After a parallel read, Citus would not create the record of old keys in this transaction.
+    if (find_setting("citus.multi_shard_modify_mode") != nullptr) {
+      set_for_now("citus.multi_shard_modify_mode", "sequential");
+    }
     const int bypass = has_bypassrls_privilege(GetUserId()) ? SECURITY_NOFORCE_RLS : 0;
     SetUserIdAndSecContext(owner_of(table), SECURITY_RESTRICTED_OPERATION | bypass);
     // Above READ COMMITTED, the transaction's own snapshot is from before it took its locks.
