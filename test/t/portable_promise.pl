@@ -51,11 +51,13 @@ $server->sql(q{COMMIT PREPARED 'held'}, 'plain');
 $server->issues_above($server->sql('SELECT max(id) FROM stored', 'plain'), 'IDs go on after kill -9, with the clock behind', 'plain');
 like($server->checked('clock'), qr/^warning: the clock is \d+\.\d+ s behind/, 'the check says that it is behind');
 
-# The first of these writes the word, and flushes it. The rest need no WAL of their own in that tick.
+# An open transaction has logged the word ahead, and not flushed that. The batch needs no more WAL.
 $server->reconfigure('wal_writer_delay = 10s', 'bgwriter_lru_maxpages = 0', 'autovacuum = off');
-$server->sql("BEGIN; $bulk; SELECT snowflake_advance(snowflake_id()); SELECT snowflake_id(); SELECT snowflake_id(); ROLLBACK", 'plain');
+my $open = $server->session('plain');
+$open->query_safe('BEGIN; SELECT snowflake_advance(snowflake_id()); SELECT snowflake_id(); SELECT snowflake_id()');
 $id = $server->sql('SELECT max(id) FROM snowflake_nextval_batch(5) id', 'plain');
 $server->crash;
+$open->quit;
 $server->start;
 $server->issues_above($id, 'a batch is durable, though its caller writes nothing', 'plain');
 
