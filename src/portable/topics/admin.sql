@@ -76,6 +76,28 @@ BEGIN
     RETURN ('x' || left(encode(sha256(convert_to(marks, 'UTF8')), 'hex'), 10))::bit(40)::bigint;
 END $$;
 
+-- From PostgreSQL 19, a subscription FOR ALL SEQUENCES sets each sequence to the publisher's value,
+-- unless the two are defined differently. So ours have a minimum of this database's own.
+CREATE FUNCTION snowflake_portable.unmarked_sequences() RETURNS SETOF regclass
+    LANGUAGE plpgsql STABLE SET search_path FROM CURRENT AS $$
+BEGIN
+    RETURN QUERY
+    SELECT seqrelid::regclass FROM pg_sequence
+    WHERE seqrelid IN ('word'::regclass, 'horizon'::regclass, 'shard_origin'::regclass) AND seqmin <> -origin()
+      AND current_setting('server_version_num')::integer >= 190000;
+END $$;
+
+CREATE FUNCTION snowflake_portable.mark_sequences() RETURNS void
+    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT AS $$
+DECLARE
+    sequence regclass;
+BEGIN
+    FOR sequence IN SELECT unmarked_sequences() LOOP
+        PERFORM stop_generators();
+        EXECUTE format('ALTER SEQUENCE %s MINVALUE %s', sequence, -origin());
+    END LOOP;
+END $$;
+
 CREATE FUNCTION @home@.snowflake_set_shard(shard bigint) RETURNS void
     LANGUAGE plpgsql VOLATILE SECURITY DEFINER SET search_path FROM CURRENT AS $$
 BEGIN
@@ -83,6 +105,7 @@ BEGIN
     IF shard IS NOT NULL THEN
         PERFORM checked_shard(shard);
     END IF;
+    PERFORM mark_sequences();
     EXECUTE format('ALTER SEQUENCE snowflake_portable.shard_origin RESTART %s', origin() << 21);
     PERFORM write_record('recorded_shard', shard);
 END $$;

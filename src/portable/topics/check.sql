@@ -115,6 +115,8 @@ BEGIN
                  AND (seqcache, seqincrement, seqcycle, relpersistence) <> (1, 1, false, 'p')) THEN
         status := 'error';
         detail := 'sequence snowflake_portable.word was altered. Make it LOGGED, CACHE 1, INCREMENT 1 and NO CYCLE.';
+    ELSIF EXISTS (SELECT FROM pg_subscription_rel WHERE srrelid IN (SELECT unmarked_sequences())) THEN
+        detail := 'a subscription can set the generator''s sequences. If this database makes IDs, run snowflake.sql again.';
     ELSIF are_grants_lost() THEN
         detail := 'the database was restored without its grants. Run snowflake.sql again.';
     ELSIF movers IS NOT NULL THEN

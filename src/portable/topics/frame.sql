@@ -90,6 +90,7 @@ $definitions$;
     END;
     PERFORM require_own_objects();
     PERFORM settle_grants(granted);
+    PERFORM mark_sequences();
     PERFORM set_config('search_path', callers_path, true);
 END
 $snowflake$;
