@@ -633,15 +633,24 @@ CREATE FUNCTION snowflake_portable.next_word(word bigint) RETURNS bigint
 DECLARE
     clock bigint := clock_tick();
     reached bigint := word >> 21;
+    is_usable boolean := (clock - reached) * (recorded_layout()).tick_ms <= 20 AND fits(word)
+                         AND reached = horizon_tick() - 1 AND is_clock_near(clock, reached);
     waited_on bigint;
 BEGIN
     -- While the clock is behind, IDs go on in the tick that they have reached.
-    IF reached >= clock AND fits(word) AND reached = horizon_tick() - 1 AND is_clock_near(clock, reached) THEN
+    IF is_usable AND reached >= clock THEN
         RETURN word;
     END IF;
     LOOP
         BEGIN
-            LOCK snowflake_portable.gate IN SHARE UPDATE EXCLUSIVE MODE;
+            -- A queue at the gate outlasts a tick, and so never ends. While another call is there,
+            -- a word that is a moment old will do.
+            IF is_usable THEN
+                LOCK snowflake_portable.gate IN SHARE UPDATE EXCLUSIVE MODE NOWAIT;
+                is_usable := false;
+            ELSE
+                LOCK snowflake_portable.gate IN SHARE UPDATE EXCLUSIVE MODE;
+            END IF;
             word := nextval('snowflake_portable.word');
             clock := clock_tick();
             reached := greatest(word >> 21, horizon_tick() - 1);
@@ -663,6 +672,10 @@ BEGIN
             -- Only a rollback gives up a lock before the commit. It undoes nothing in a sequence.
             RAISE SQLSTATE '55S99';
         EXCEPTION WHEN SQLSTATE '55S99' THEN
+        WHEN lock_not_available THEN
+            IF NOT is_usable THEN
+                RAISE;
+            END IF;
         END;
         IF word IS NOT NULL THEN
             RETURN word;
@@ -1247,7 +1260,7 @@ BEGIN
         PERFORM write_record('recorded_pool', shards);
     END IF;
     -- There is one word for all shards, so all of them go on from there.
-    IF removed_end_ms > start_of(reached_tick() + 1) THEN
+    IF removed_end_ms > start_of(reached_tick()) THEN
         PERFORM pass_tick((removed_end_ms - 1 - (recorded_layout()).epoch_ms) / (recorded_layout()).tick_ms);
     END IF;
 END $$;

@@ -27,7 +27,16 @@ my $holder = $server->session;
 $holder->query_safe('BEGIN; LOCK snowflake_portable.gate IN SHARE UPDATE EXCLUSIVE MODE');
 $server->set_clock('+4');
 like($server->complaint(q{SET lock_timeout = '50ms'; SELECT snowflake_id()}), qr/55P03/, 'a new tick opens only behind the gate');
+$holder->query_safe('COMMIT');
+$server->set_clock('2030-01-01 00:00:00');
+$server->sql('SELECT snowflake_advance(snowflake_first_id(now()) - 1)');
+my $latest = $server->next_id;
+$holder->query_safe('BEGIN; LOCK snowflake_portable.gate IN SHARE UPDATE EXCLUSIVE MODE');
+$server->set_clock('2030-01-01 00:00:00.005');
+is($server->sql("SET lock_timeout = '50ms'; SELECT snowflake_id() - $latest"), 1, 'but a call whose word is a moment old does not queue');
 $holder->quit;
+$server->set_clock('+4');
+$server->sql('SELECT snowflake_reset_horizon(); SELECT snowflake_id()');
 
 $server->install('plain');
 my $id = $server->stored_id('plain');

@@ -47,7 +47,7 @@ BEGIN
         PERFORM write_record('recorded_pool', shards);
     END IF;
     -- There is one word for all shards, so all of them go on from there.
-    IF removed_end_ms > start_of(reached_tick() + 1) THEN
+    IF removed_end_ms > start_of(reached_tick()) THEN
         PERFORM pass_tick((removed_end_ms - 1 - (recorded_layout()).epoch_ms) / (recorded_layout()).tick_ms);
     END IF;
 END $$;

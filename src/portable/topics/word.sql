@@ -98,15 +98,24 @@ CREATE FUNCTION snowflake_portable.next_word(word bigint) RETURNS bigint
 DECLARE
     clock bigint := clock_tick();
     reached bigint := word >> 21;
+    is_usable boolean := (clock - reached) * (recorded_layout()).tick_ms <= 20 AND fits(word)
+                         AND reached = horizon_tick() - 1 AND is_clock_near(clock, reached);
     waited_on bigint;
 BEGIN
     -- While the clock is behind, IDs go on in the tick that they have reached.
-    IF reached >= clock AND fits(word) AND reached = horizon_tick() - 1 AND is_clock_near(clock, reached) THEN
+    IF is_usable AND reached >= clock THEN
         RETURN word;
     END IF;
     LOOP
         BEGIN
-            LOCK snowflake_portable.gate IN SHARE UPDATE EXCLUSIVE MODE;
+            -- A queue at the gate outlasts a tick, and so never ends. While another call is there,
+            -- a word that is a moment old will do.
+            IF is_usable THEN
+                LOCK snowflake_portable.gate IN SHARE UPDATE EXCLUSIVE MODE NOWAIT;
+                is_usable := false;
+            ELSE
+                LOCK snowflake_portable.gate IN SHARE UPDATE EXCLUSIVE MODE;
+            END IF;
             word := nextval('snowflake_portable.word');
             clock := clock_tick();
             reached := greatest(word >> 21, horizon_tick() - 1);
@@ -128,6 +137,10 @@ BEGIN
             -- Only a rollback gives up a lock before the commit. It undoes nothing in a sequence.
             RAISE SQLSTATE '55S99';
         EXCEPTION WHEN SQLSTATE '55S99' THEN
+        WHEN lock_not_available THEN
+            IF NOT is_usable THEN
+                RAISE;
+            END IF;
         END;
         IF word IS NOT NULL THEN
             RETURN word;
