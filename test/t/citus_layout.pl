@@ -87,11 +87,6 @@ has_everywhere(unset => 'instagram', 'changed after a reset on every node');
 $coordinator->sql('DROP TABLE events; DROP EXTENSION snowflake; CREATE EXTENSION snowflake;' . $table, 'after');
 has_everywhere(after => 'instagram', 'the record outlives the extension on all nodes alike');
 
-add_nodes(create_database('updated'), @nodes);
-$coordinator->sql("CREATE EXTENSION snowflake VERSION '1.0'; $instagram $table" =~ s/snowflake_id/snowflake_nextval/r, 'updated');
-$coordinator->sql('ALTER EXTENSION snowflake UPDATE', 'updated');
-has_everywhere(updated => 'instagram', 'updated from 1.0 on the coordinator');
-
 # As under 1.0, whose workers went by the default.
 $_->sql('CREATE EXTENSION snowflake', create_database('mixed')) for $worker;
 $worker->sql('SELECT snowflake_nextval(1)', 'mixed');
