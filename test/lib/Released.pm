@@ -137,7 +137,7 @@ sub restart_behind
 sub update_a_holder
 {
 	restart_behind('-20');
-	goes_on($app, 'postgres', 'the new library under the old SQL, with an old registry');
+	goes_on($app, 'postgres', 'the new library under the old SQL');
 	update_under_load($app, 'INSERT INTO photos DEFAULT VALUES; SELECT count(*) FROM decoded WHERE id = 1');
 	$id = $app->next_id;
 	$stored =~ s/WHERE id < \d+/WHERE id < $id/;
@@ -178,8 +178,8 @@ sub check_release
 	fill($version);
 	restore_dumps();
 	upgrade_the_package();
-	update_a_holder();
-	update_the_registry();
+	# Under 1.0's SQL, the new library grants no lease.
+	$_->() for $version eq '1.0' ? (\&update_the_registry, \&update_a_holder) : (\&update_a_holder, \&update_the_registry);
 	return done_testing();
 }
 

@@ -43,7 +43,7 @@ is( $coordinator->sql(
 	100_000, 'ADD COLUMN gives each row its own ID');
 is(faults(), q{}, 'the cluster passes its check');
 is($coordinator->sql('SELECT count(*), count(DISTINCT node) FROM snowflake_check_cluster()'),
-	'23|4', 'which has the checks of each node and those across them');
+	'29|4', 'which has the checks of each node and those across them');
 
 like($coordinator->complaint('INSERT INTO target SELECT tenant, snowflake_nextval(tenant % 16) FROM source'),
 	$refused, 'a shard from an expression is refused on a worker');
@@ -52,10 +52,11 @@ like(
 	$refused, 'so is one from SET LOCAL');
 like($coordinator->sql(q{SELECT result FROM run_command_on_workers('SELECT snowflake_nextval_batch(1, 7)')}),
 	qr/\A(.*is not owned.*\n?){2}\z/, 'and one in a command');
-$coordinator->sql('ALTER DATABASE postgres SET snowflake.shard_id = 7');
+# Not every release of Citus passes it on by itself.
+$_->sql('ALTER DATABASE postgres SET snowflake.shard_id = 7') for $coordinator, @workers;
 like($coordinator->complaint($copy), $refused, 'and from ALTER DATABASE');
 like(faults('cluster'), qr/^shards\|error\|\S+ and \S+ and \S+ claim shard 7;/, 'which the check finds');
-$coordinator->sql('ALTER DATABASE postgres RESET snowflake.shard_id');
+$_->sql('ALTER DATABASE postgres RESET snowflake.shard_id') for $coordinator, @workers;
 
 $coordinator->sql('ALTER TABLE target ALTER id SET DEFAULT snowflake_nextval(1341)');
 like($coordinator->complaint($copy), $refused, 'and from the default');
@@ -104,7 +105,7 @@ like(faults('cluster'), qr/\Aclocks\|warning\|\S+ is off by 00:00:(29|30)/, 'the
 $third->set_clock('+0');
 $third->sql(q{UPDATE pg_extension SET extversion = '1.0' WHERE extname = 'snowflake'});
 like(faults(), qr/^node\|error\|run ALTER EXTENSION.*^versions\|error\|.*"1\.0" on/ms, 'and an older version');
-$third->sql(q{UPDATE pg_extension SET extversion = '1.1' WHERE extname = 'snowflake'});
+$third->sql(q{UPDATE pg_extension SET extversion = '1.2' WHERE extname = 'snowflake'});
 $third->stop;
 like(faults(), qr/^node\|error\|.*connect.*^shards\|warning/ms, 'and a node that is down');
 $third->start;
