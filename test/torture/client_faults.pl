@@ -3,7 +3,7 @@ use strict;
 use warnings;
 use Driver qw(kinds create_pool set_pool url_of);
 use Getopt::Long;
-use List::Util qw(shuffle);
+use List::Util qw(shuffle sum);
 use Test::More;
 use Time::HiRes qw(sleep time);
 
@@ -16,8 +16,13 @@ my $server = create_pool(clock => '+0');
 set_pool($server, 100, 14, '1 s');
 my $url = url_of($server, 'postgres');
 my @drivers = map { Driver->start($_)->connect_to($url) } kinds(), kinds();
-my $share = 1 + int $option{ids} / $option{faults} / @drivers;
+
+# The IDs of a round, shared out so that each kind takes about as much of a core.
+my %weight = (cpp => 16, node => 3, python => 1, asyncio => 1);
+my $unit = 1 + int $option{ids} / $option{faults} / sum(map { $weight{ $_->kind } } @drivers);
 my ($made, $copies, @frozen, @surprises) = (0, 0);
+
+sub share_of { my ($driver) = @_; return $unit * $weight{ $driver->kind } }
 
 # On its own shard, and on one that moves in and out of the pool. Runs of IDs are cheap to check.
 sub make_on_server
@@ -26,7 +31,7 @@ sub make_on_server
 	{
 		my (undef, $runs, $error) = $server->psql(
 			'postgres', "SELECT min(id) || ' ' || max(id)
-			             FROM snowflake_nextval_batch(${\ int $share / 4}, $shard) WITH ORDINALITY b(id, n) GROUP BY id - n",
+			             FROM snowflake_nextval_batch(${\ int $unit / 4}, $shard) WITH ORDINALITY b(id, n) GROUP BY id - n",
 			extra_params => [qw(-v VERBOSITY=verbose)]);
 		Driver::add_runs($runs);
 		push @surprises, $error if $error =~ /ERROR: +(?!55S0)/;
@@ -41,7 +46,7 @@ sub note_answer
 	my ($first, $final) = $answer =~ /^ok (\d+) (\d+)/ or return;
 	push @surprises, $driver->kind . ': an inversion' if $first <= ($driver->{last_id} // -1);
 	$driver->{last_id} = $final;
-	return $made += $share;
+	return $made += share_of($driver);
 }
 
 sub replace
@@ -55,11 +60,11 @@ sub step_clock { return $server->set_clock(sprintf '%+.3f', rand() - 0.5) }
 
 # Each strikes while the drivers are at work, and leaves each with one answer to give.
 my %faults = (
-	kill => sub { push @drivers, replace(shift @drivers); $drivers[-1]->order("take $share") },
+	kill => sub { push @drivers, replace(shift @drivers); $drivers[-1]->order('take ' . share_of($drivers[-1])) },
 	freeze => sub { push @frozen, [ shift @drivers, time + 1 + rand ]; $frozen[-1][0]->signal('STOP') },
 	fork => sub {
 		note_answer($drivers[0], $drivers[0]->answer);
-		$drivers[0]->order('fork 2 ' . int $share / 2);
+		$drivers[0]->order('fork 2 ' . int share_of($drivers[0]) / 2);
 	},
 	'clock step' => \&step_clock,
 	'pool change' => sub {
@@ -103,7 +108,7 @@ while (($count < $option{faults} || $made < $option{ids}) && time - $started < $
 	@round = shuffle(qw(kill freeze fork), sort keys %faults) if !@round;
 	@drivers = shuffle(@drivers);
 	my $fault = shift @round;
-	$_->order(($_->kind eq 'node' && rand() < 0.5 ? 'sync' : 'take') . " $share") for @drivers;
+	$_->order(($_->kind eq 'node' && rand() < 0.5 ? 'sync ' : 'take ') . share_of($_)) for @drivers;
 	$faults{$fault}->();
 	make_on_server();
 	note_answer($_, $_->answer) for @drivers;
