@@ -24,7 +24,7 @@ int main(int, char** arguments) {
   ids.next_id();
   std::cout << "first " << std::chrono::duration<double>(Clock::now() - start).count() << '\n';
   if (mode == "calls") {
-    for (int round = 0; round < 50; ++round) {
+    for (int round = 0; round < 400; ++round) {
       std::cout << "ours " << seconds(count, [&] { ids.next_id(); }) / count << '\n';
       std::cout << "clock " << seconds(count, [] { Clock::now(); }) / count << '\n';
     }

@@ -24,7 +24,7 @@ console.log('first', (performance.now() - start) / 1000);
 if (mode === 'calls') {
   const sapphire = new Snowflake(1735689600000n);
   const calls = { ours: () => ids.nextSync(), sapphire: () => sapphire.generate(), uuid: () => v7() };
-  for (let round = 0; round < 50; round++) {
+  for (let round = 0; round < 400; round++) {
     for (const [name, call] of Object.entries(calls)) console.log(name, seconds(count, call));
     await setTimeout(1);
   }

@@ -13,7 +13,7 @@ ids = pg_snowflake.connect(url)
 ids.next_id()
 print("first", perf_counter() - start)
 if mode == "calls":
-    for _ in range(50):
+    for _ in range(400):
         print("ours", timeit(ids.next_id, number=count) / count)
         print("uuid", timeit(uuid4, number=count) / count)
 else:

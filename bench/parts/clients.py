@@ -37,10 +37,11 @@ def measure(size: Size) -> Table:
         programs = {"C++": [f"{folder}/cpp/calls"], "Node": ["node", f"{folder}/node/calls.mjs"],
                     "Python": ["env", f"PYTHONPATH={TOP}/clients/python", "/usr/bin/python3", "-B",
                                f"{TOP}/bench/clients/calls.py"]}
+        # Rounds of about a millisecond, so that some of each are not interrupted.
         progress("the clients' calls")
         cpp, node, python = (
             {name: min(times) for name, times in run(program, "calls", size.rows // fewer).items()}
-            for program, fewer in zip(programs.values(), (10, 100, 200)))
+            for program, fewer in zip(programs.values(), (40, 2000, 4000)))
         firsts = [median(run(program, "steady", 0)["first"][0] for _ in range(size.few_rounds))
                   for program in programs.values()]
         # The server takes a second over each connection, and so would a call that waited for one.
