@@ -38,6 +38,7 @@ public final class Prepared {
     }
   }
 
+  /** Takes the JDBC URL. */
   public static void main(String[] arguments) throws Exception {
     String url = arguments[0];
     String returnsKey = "SELECT id FROM orders WHERE id = ?";
