@@ -20,13 +20,12 @@ function check(string $name, bool $passed): void
     echo $passed ? '' : 'not ', "ok $name\n";
 }
 
-// What migrate:fresh --drop-views --drop-types does.
+// What migrate:fresh --drop-views does.
 function migrate_fresh(string $connection): void
 {
     $schema = Manager::schema($connection);
     $schema->dropAllViews();
     $schema->dropAllTables();
-    $schema->dropAllTypes();
     $schema->create('photos', function ($table) {
         $table->bigInteger('id')->primary()->default(new Expression('snowflake.snowflake_id()'));
     });

@@ -12,8 +12,8 @@ $server->sql(
 	  CREATE VIEW whole AS SELECT to_jsonb(i) ->> 'shard' FROM snowflake_identify('856165981072306191') i
 	      WHERE format = 'twitter';
 	  CREATE VIEW listed AS SELECT (snowflake_identify('507f1f77bcf86cd799439011')).*;
-	  CREATE FUNCTION formats(text) RETURNS TABLE (a text, b timestamptz, c integer, d integer)
-	      BEGIN ATOMIC SELECT * FROM snowflake_identify($1); END;
+	  CREATE FUNCTION formats(pasted text) RETURNS TABLE (a text, b timestamptz, c integer, d integer)
+	      BEGIN ATOMIC SELECT * FROM snowflake_identify(pasted); END;
 	  CREATE ROLE support; REVOKE ALL ON FUNCTION snowflake_identify FROM PUBLIC;
 	  GRANT EXECUTE ON FUNCTION snowflake_identify TO support});
 my $stored = q{TABLE readings; TABLE whole; TABLE listed; SELECT * FROM formats('507f1f77bcf86cd799439011');
