@@ -54,7 +54,7 @@ like($server->complaint("BEGIN; SAVEPOINT s; SET LOCAL statement_timeout = 20; S
 	qr/57014/, 'a batch can be cancelled');
 
 $server->crash;
-$server->set_clock('-60');
+$server->set_clock('-3600');
 $server->start;
 $server->sql(q{COMMIT PREPARED 'held'}, 'plain');
 $server->issues_above($server->sql('SELECT max(id) FROM stored', 'plain'), 'IDs go on after kill -9, with the clock behind', 'plain');
@@ -70,7 +70,7 @@ $open->quit;
 $server->start;
 $server->issues_above($id, 'a batch is durable, though its caller writes nothing', 'plain');
 
-my $standby = $server->standby('standby', clock => '-3600');
+my $standby = $server->standby('standby', clock => '-7200');
 $id = $server->stored_id('plain');
 $server->wait_for_catchup($standby);
 is($standby->sql("SELECT snowflake_shard($id), count(*) > 3 FROM snowflake_check()", 'plain'), '5|t', 'a standby reads IDs, and checks');
