@@ -15,8 +15,8 @@ ShardSet held_shards() {
   const bool needs_lease = shard_rights.needs_lease;
   if (needs_lease && copy_lease_state().tenure.end_ms() <= SystemClock::wall_ms()) return held;
   for (int64_t shard = 0; shard < shard_rights.count; ++shard) {
-    held[shard] =
-        is_usable(shard) && (!needs_lease || shared_state().shards[shard].lease_start_ms != 0);
+    const bool is_leased = shared_state().shards[shard].lease_start_ms != 0;
+    held.set(shard, is_usable(shard) && (!needs_lease || is_leased));
   }
   return held;
 }
@@ -74,7 +74,7 @@ SQL_FUNCTION(snowflake_parse_shards) {
   }
   const int64_t count = catalog().layout.shard_count();
   for (int64_t shard = count; shard < kMaxShards; ++shard) {
-    if (shards[shard]) fail(shard_out_of_range(show_number(shard), count));
+    if (has_shard(shards, shard)) fail(shard_out_of_range(show_number(shard), count));
   }
   return shard_set_datum(shards);
 }
