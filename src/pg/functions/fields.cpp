@@ -106,6 +106,10 @@ SQL_FUNCTION(snowflake_range_last) { PG_RETURN_INT64(range_args(fcinfo).last); }
 
 // NULL if the layout has ended by then: one past its last ID may not fit a bigint.
 SQL_FUNCTION(snowflake_min_id) {
+  // A scan with no lower bound of its own asks this for each row.
+  if (TIMESTAMP_IS_NOBEGIN(PG_GETARG_TIMESTAMPTZ(0))) {
+    PG_RETURN_INT64(std::max<int64_t>(0, first_key_with_time(fcinfo, 2)));
+  }
   const Layout& layout = layout_or_current(fcinfo, 2);
   const auto first = first_id_after(layout, PG_GETARG_TIMESTAMPTZ(0), PG_GETARG_BOOL(1));
   if (!first) PG_RETURN_NULL();
