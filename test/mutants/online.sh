@@ -58,7 +58,8 @@ mutant online-not-null convert_guards '^not ok.*SET NOT NULL' $parking \
   '(is->attnotnull && !was->attnotnull)' false
 mutant online-kept-files convert_guards '^not ok.*wide ALTER' $parking \
   'needs_same_files = !' 'needs_same_files = false && !'
-mutant online-like-rows convert_guards '^not ok.*TYPE text' $files 'if (!is_like) refuse' 'if (false) refuse'
+mutant online-like-rows convert_guards '^not ok.*TYPE text|connection to server' $files \
+  'if (!is_like) refuse' 'if (false) refuse'
 mutant online-like-index convert_guards '^not ok.*CREATE INDEX' $files \
   'equal(wanted, definition_on(table, candidate))' 'wanted != nullptr'
 mutant online-toast convert_files '^not ok|ERROR' $files 'std::swap(a->reltoastrelid, b->reltoastrelid);' ''

@@ -106,9 +106,9 @@ converts($swap, 'a clean restart keeps it');
 is($server->sql(q{SELECT n_distinct FROM pg_stats WHERE (tablename, attname) = ('child', 'parent_id')}), -1,
 	'the swap brings statistics along');
 
-# The keys change places across the parts of one round.
+# A key moves to a page that is replayed before the one that it leaves.
 start_over('CREATE UNIQUE INDEX ON parent (n)');
-$server->sql('UPDATE parent SET n = -n WHERE id > 450; VACUUM parent; UPDATE parent SET n = n + 450 WHERE id <= 450');
+$server->sql('UPDATE parent SET n = -n WHERE id <= 100 OR id = 900; VACUUM parent; UPDATE parent SET n = 900 WHERE id = 150');
 converts($swap, 'a unique index is not checked in the middle of a round');
 
 start_over();
