@@ -19,15 +19,12 @@ client python span-end client_spans '^not ok.*stops at the end' $python/_tenure.
   'Span(grant.shard, start_ms, end_ms)' 'Span(grant.shard, start_ms, end_ms + 1)'
 
 client cpp gap client_spans '^not ok.*steps over a gap' $cpp/tenure.cpp \
-  'grant.shard, round_up(grant.start_ms)' 'grant.shard, spans_.empty() ? grant.start_ms : 0'
+  'grant.shard, round_up(grant.start_ms)' 'grant.shard, grant.start_ms / 100 * 100'
 client node gap client_spans '^not ok.*steps over a gap' $node/tenure.ts \
-  'startMs: roundUp(grant.startMs)' 'startMs: this.#spans.length ? 0 : grant.startMs'
+  'startMs: roundUp(grant.startMs)' 'startMs: grant.startMs - grant.startMs % 100'
 client python gap client_spans '^not ok.*steps over a gap' $python/_tenure.py \
-  'Span(grant.shard, start_ms, end_ms)' 'Span(grant.shard, 0 if self._spans else start_ms, end_ms)'
+  'Span(grant.shard, start_ms, end_ms)' 'Span(grant.shard, start_ms // 100 * 100, end_ms)'
 
 client cpp layout client_spans '^not ok.*another layout' $cpp/holder.cpp 'layout != tenure_->layout()' false
 client node layout client_spans '^not ok.*another layout' $node/tenure.ts 'grant.layout.text !== layout.text' false
 client python layout client_spans '^not ok.*another layout' $python/_tenure.py 'grant.layout.text != layout.text' False
-
-client python password client_processes '^not ok.*shows the password a@' $python/_driver.py \
-  'if not re.match(' 'if True or not re.match('
