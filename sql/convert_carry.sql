@@ -73,6 +73,7 @@ SELECT pg_temp.refusal($$SELECT snowflake_convert('middle', 'id')$$)
        LIKE CASE WHEN current_setting('server_version_num')::integer < 170000 THEN '0A000 %would move%' ELSE 'ACCEPTED' END
        AS as_the_version_allows;
 TABLE middle;
+DROP TABLE middle;
 
 -- Each table is rewritten once, however many keys it holds, and is analyzed
 CREATE SCHEMA several;
