@@ -130,7 +130,7 @@ for my $case (
 	[ 'ALTER TABLE child ALTER n TYPE text', 'its columns are not' ],
 	[ 'ALTER TABLE parent ALTER spare SET NOT NULL', 'altered it' ],
 	[ 'ALTER TABLE wide ALTER late TYPE integer USING late + 0', 'altered it' ],
-	[ 'CREATE INDEX ON parent (n)', 'no index like' ])
+	[ 'ALTER TABLE parent DROP CONSTRAINT parent_pkey CASCADE; CREATE INDEX ON parent (n)', 'no index like' ])
 {
 	refuses("SET test.meddle = '$case->[0]'; $swap", "55000.*$case->[1]", "no event trigger can $case->[0] meanwhile");
 }
