@@ -34,7 +34,7 @@ sub make_on_server
 			             FROM snowflake_nextval_batch(${\ int $unit / 4}, $shard) WITH ORDINALITY b(id, n) GROUP BY id - n",
 			extra_params => [qw(-v VERBOSITY=verbose)]);
 		Driver::add_runs($runs);
-		push @surprises, $error if $error =~ /ERROR: +(?!55S0)/;
+		push @surprises, $error if $error =~ /ERROR:  (?!55S0)/;
 	}
 	return;
 }
