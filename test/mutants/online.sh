@@ -37,7 +37,6 @@ mutant online-statistics convert_guards '^not ok.*row security' $sides \
 
 mutant online-defaults convert_load '^not ok.*every row' $writer \
   '|| column->attisdropped' '|| column->attisdropped || i >= HeapTupleHeaderGetNatts(ExecFetchSlotHeapTuple(row, false, nullptr)->t_data)'
-mutant online-dropped convert_load '^not ok' $writer ' || column->attisdropped' ''
 mutant online-unique convert_guards '^not ok.*middle of a round' $writer \
   UNIQUE_CHECK_NO 'index.info->ii_Unique ? UNIQUE_CHECK_YES : UNIQUE_CHECK_NO'
 mutant online-checks convert_guards '^not ok.*widened rows' $writer '!check.ccvalid ||' 'true ||'

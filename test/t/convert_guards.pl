@@ -157,7 +157,7 @@ is($server->sql(q{SET ROLE pg_read_all_data; SELECT count(*) FROM pg_stats WHERE
 	0, q{the copy's statistics do not get round row security});
 my $finish = start_step($server, $swap, 'first', 'test.pause=row');
 $server->wait_for(q{SELECT true FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND backend_xid IS NOT NULL});
-refuses(q{CALL snowflake_internal.online_unwatch('parent')}, '55006', 'one session at a time converts a table');
+refuses(q{SET lock_timeout = 100; CALL snowflake_internal.online_unwatch('parent')}, '55006', 'one session at a time converts a table');
 $server->sql(q{SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE application_name = 'first'});
 $finish->();
 converts($swap, q{a superuser's conversion runs the owner's code as the owner, and copies rows that a policy hides});
