@@ -16,7 +16,7 @@ sub spares_old_keys
 		is($_->sql("$bound >= 500", $database), 't', $_->name . ' has the bound') for @nodes;
 		is( $coordinator->sql(
 				q{INSERT INTO orders (tenant) VALUES (1);
-				  DELETE FROM orders WHERE id > coalesce(snowflake_old_keys(), -1) AND id < snowflake_first_id(now() - interval '90 days');
+				  DELETE FROM orders WHERE id > greatest(snowflake_old_keys(), -1) AND id < snowflake_first_id(now() - interval '90 days');
 				  SELECT count(*) FILTER (WHERE id <= 500), count(*) FILTER (WHERE snowflake_timestamp(id) < now() - interval '90 days')
 				  FROM orders}, $database),
 			'500|0', 'a purge takes no old key, and no worker gives one a time');
