@@ -40,6 +40,11 @@ SELECT pg_extension_config_dump('snowflake_internal.dumped_layout'::regclass, ''
 CREATE FUNCTION snowflake_internal.horizon_ms() RETURNS bigint
     AS 'MODULE_PATHNAME', 'snowflake_horizon_ms' LANGUAGE c VOLATILE STRICT PARALLEL SAFE;
 
+CREATE FUNCTION @extschema@.snowflake_id_bound() RETURNS bigint
+    AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
+COMMENT ON FUNCTION @extschema@.snowflake_id_bound()
+    IS 'an ID that none made in this database so far is above';
+
 CREATE FUNCTION @extschema@.snowflake_advance(id bigint) RETURNS void
     AS 'MODULE_PATHNAME' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
 COMMENT ON FUNCTION @extschema@.snowflake_advance(bigint)

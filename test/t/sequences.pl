@@ -81,7 +81,12 @@ $server->sql('SET ROLE app;' . set_all(1) . 'RESET ROLE; CREATE TABLE flushed ()
 $server->sql('CREATE DATABASE granted_copy');
 $server->command_ok([ 'sh', '-c', 'pg_dump granted | psql -Xq -v ON_ERROR_STOP=1 granted_copy' ], 'a grantee lowers them, and a dump is taken');
 crash_behind();
+cmp_ok($server->sql('SELECT snowflake_id_bound()', 'granted'), '>=', $id, 'the bound on IDs knows those from before a crash');
 $server->issues_above($id, 'IDs go on above the old ones after a crash', 'granted');
+is( $server->sql(
+		q{SELECT max(id) AS id FROM snowflake_nextval_batch(3000) id \gset
+		  SELECT bound >= :id, snowflake_timestamp(bound) = snowflake_timestamp(:id) FROM snowflake_id_bound() bound}, 'granted'),
+	't|t', 'and is in the tick of the latest');
 crash_behind();
 $server->issues_above($id, 'and in the copy', 'granted_copy');
 

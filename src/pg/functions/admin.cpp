@@ -98,6 +98,23 @@ SQL_FUNCTION(snowflake_horizon_ms) {
   PG_RETURN_INT64(read_horizon(unchecked_catalog()).latest_ms());
 }
 
+// The horizon runs a second ahead. What shared memory has not seen of it is in the floor.
+SQL_FUNCTION(snowflake_id_bound) {
+  require_writable("snowflake_id_bound()");
+  require_settings();
+  SequenceStore store;
+  store.lock(true);
+  const StoredHorizon stored = store.read();
+  int64_t reached_ms = observe_horizon(store, stored).floor_ms;
+  store.unlock();
+  for (const Shard& shard : shared_state().shards) {
+    reached_ms = std::max(reached_ms, Word{shard.word}.time_ms());
+  }
+  const Layout layout = store.catalog().layout;
+  const auto above = layout.first_id(std::min(reached_ms, stored.latest_ms()) + 1);
+  PG_RETURN_INT64(above ? std::max<int64_t>(*above - 1, 0) : layout.last_id());
+}
+
 SQL_FUNCTION(snowflake_reset_horizon) {
   require_writable("snowflake_reset_horizon()");
   reset_horizon();
