@@ -13,7 +13,8 @@ sub statuses { my ($database) = @_; return $server->as(web => q{SELECT string_ag
 
 create_database('fresh');
 $server->sql('CREATE SCHEMA "My ids" AUTHORIZATION app', 'fresh');
-is($server->as(app => qq{BEGIN; SET LOCAL search_path = "My ids"; SET standard_conforming_strings = off; $script SHOW search_path; COMMIT}, 'fresh'),
+my $old_strings = $server->pg_version->major < 19 ? 'SET standard_conforming_strings = off;' : q{};
+is($server->as(app => qq{BEGIN; SET LOCAL search_path = "My ids"; $old_strings $script SHOW search_path; COMMIT}, 'fresh'),
 	'"My ids"', 'the file installs into the current schema, and leaves the path as it was');
 like($server->complaint('SELECT "My ids".snowflake_id()', 'fresh'), qr/55000.*snowflake_set_shard/s, 'with no shard, a call fails');
 is($server->complaint_as(app => $script . q{SELECT 1 / count(*) FROM pg_proc WHERE proname = 'snowflake_check' HAVING count(*) = 1}, 'fresh'),
