@@ -72,3 +72,5 @@ mutant online-old-file convert_files '^not ok.*in its transaction' $files \
 mutant online-queue convert_locks '^not ok.*no deadlock|timed out' src/pg/convert/lock.cpp \
   'lock_within(relation, mode, queue_ms - ms_since(start))' \
   'lock_within(relation, mode, 99999 + queue_ms - ms_since(start))'
+mutant moved-rows convert_snapshots '^not ok.*is refused' src/pg/online/writer.cpp \
+  'delete_as_moved(copy_, &copied)' 'simple_heap_delete(copy_, &copied)'

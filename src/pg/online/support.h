@@ -55,6 +55,21 @@ inline void define_index(Oid table, IndexStmt* index) {
   CommandCounterIncrement();
 }
 
+// The row is marked as one that went to another partition. FOR UPDATE under an older snapshot
+// then fails with 40001, where it would pass over a deleted row in silence.
+inline void delete_as_moved(Relation table, ItemPointer row) {
+  TM_FailureData failure;
+  const CommandId command = GetCurrentCommandId(true);
+#if PG_VERSION_NUM < 190000
+  const TM_Result result =
+      table_tuple_delete(table, row, command, SnapshotAny, InvalidSnapshot, true, &failure, true);
+#else
+  const TM_Result result = table_tuple_delete(table, row, command, TABLE_DELETE_CHANGING_PARTITION,
+                                              SnapshotAny, InvalidSnapshot, true, &failure);
+#endif
+  if (result != TM_Ok) elog(ERROR, "could not delete a row of a copy: %d", result);
+}
+
 inline constexpr const char* kResumeHint =
     "Nothing is lost. Run the statements that snowflake_convert_online() returns now.";
 

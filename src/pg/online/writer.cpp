@@ -92,7 +92,7 @@ void Writer::replace(ItemPointerData place, TupleTableSlot* row) {
     places_ = read_places(map_, page);
   }
   ItemPointerData& copied = places_[offset - 1];
-  if (ItemPointerIsValid(&copied)) simple_heap_delete(copy_, &copied);
+  if (ItemPointerIsValid(&copied)) delete_as_moved(copy_, &copied);
   ItemPointerSetInvalid(&copied);
   if (row != nullptr) {
     HeapTuple widened = widen(row);
