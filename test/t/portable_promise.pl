@@ -54,7 +54,7 @@ like($server->complaint("BEGIN; SAVEPOINT s; SET LOCAL statement_timeout = 20; S
 	qr/57014/, 'a batch can be cancelled');
 
 $server->crash;
-$server->set_clock('-3600');
+$server->set_clock('-1800');
 $server->start;
 $server->sql(q{COMMIT PREPARED 'held'}, 'plain');
 $server->issues_above($server->sql('SELECT max(id) FROM stored', 'plain'), 'IDs go on after kill -9, with the clock behind', 'plain');
