@@ -67,7 +67,7 @@ sub goes_on
 		cmp_ok($server->sql('INSERT INTO orders DEFAULT VALUES RETURNING id', $database), '>', $id, 'also for the converted key');
 		is( $server->sql(q{SELECT count(*) FROM orders WHERE snowflake_timestamp(id) < now() - interval '90 days'}, $database),
 			0, 'whose old key has no time');
-		is($server->complaint("SET ROLE website; SELECT snowflake_advance($id)", $database), q{}, 'the grants hold');
+		is($server->complaint("SET ROLE website; SELECT snowflake_advance(1)", $database), q{}, 'the grants hold');
 		is($server->sql(q{SELECT * FROM snowflake_check() WHERE status = 'error'}, $database), q{}, 'the check finds no error');
 	};
 }

@@ -105,7 +105,8 @@ void require_untouched(const Parked& parked) {
 // ALTER TABLE has dropped the widened columns' statistics. With the copy's, no query is planned
 // without them.
 void adopt_statistics(const Parked& parked) {
-  for (AttrNumber number = 1; number <= parked.columns->natts; ++number) {
+  const auto last = static_cast<AttrNumber>(parked.columns->natts);
+  for (AttrNumber number = 1; number <= last; ++number) {
     const auto* was = TupleDescAttr(parked.columns, number - 1);
     const bool is_widened =
         !was->attisdropped && was->atttypid != get_atttype(parked.table, number);

@@ -29,8 +29,8 @@ void replay_places(Replay& replay, const Watch& watch) {
   if (replay.count == 0) return;
   const std::span places = replay.places.first(std::exchange(replay.count, 0));
   std::ranges::sort(places, [](auto a, auto b) { return ItemPointerCompare(&a, &b) < 0; });
-  const auto repeats =
-      std::ranges::unique(places, [](auto a, auto b) { return ItemPointerEquals(&a, &b); });
+  const auto end = std::unique(places.begin(), places.end(),
+                               [](auto a, auto b) { return ItemPointerEquals(&a, &b); });
 
   // Another table's indexes may have run code that altered this one. Once it is open, nothing can.
   require_watch(watch.table);
@@ -39,7 +39,7 @@ void replay_places(Replay& replay, const Watch& watch) {
   TupleTableSlot* row = table_slot_create(table, nullptr);
   as_owner(table, [&] {
     Writer writer(watch, table);
-    for (ItemPointerData& place : places.first(places.size() - repeats.size())) {
+    for (ItemPointerData& place : std::span(places.begin(), end)) {
       const bool is_there = ItemPointerGetBlockNumber(&place) < pages &&
                             table_tuple_fetch_row_version(table, &place, replay.snapshot, row);
       writer.replace(place, is_there ? row : nullptr);

@@ -33,7 +33,8 @@ Oid make_side(const char* kind, Oid table, TupleDesc columns, Oid owner, char pe
 // A dropped column keeps its place and its size, since a twin may hold the table's own rows.
 TupleDesc future_columns(TupleDesc present, const Bitmapset* widened) {
   TupleDesc future = CreateTemplateTupleDesc(present->natts);
-  for (AttrNumber number = 1; number <= present->natts; ++number) {
+  const auto last = static_cast<AttrNumber>(present->natts);
+  for (AttrNumber number = 1; number <= last; ++number) {
     const auto* column = TupleDescAttr(present, number - 1);
     const char* name = NameStr(column->attname);
     const bool is_widened = bms_is_member(number, widened);
@@ -150,7 +151,8 @@ void drop_quietly(Oid catalog, Oid object) {
 SQL_FUNCTION(snowflake_online_reads_whole_rows) {
   HeapTuple index = SearchSysCacheCopy1(INDEXRELID, PG_GETARG_DATUM(0));
   Bitmapset* columns = nullptr;
-  for (const AttrNumber part : {Anum_pg_index_indexprs, Anum_pg_index_indpred}) {
+  for (const AttrNumber part :
+       std::array<AttrNumber, 2>{Anum_pg_index_indexprs, Anum_pg_index_indpred}) {
     bool is_null = index == nullptr;
     const Datum tree = is_null ? 0 : SysCacheGetAttr(INDEXRELID, index, part, &is_null);
     if (is_null) continue;
