@@ -28,7 +28,7 @@ mutant online-rights convert_guards "^not ok.*as the owner|run as postgres" src/
 
 mutant online-hidden-heap convert_unseen '^not ok.*logical decoding' $sides \
   '/*relrewrite=*/table' InvalidOid
-mutant online-hidden-toast convert_unseen '^not ok.*logical decoding|connection to server|ERROR' $sides \
+mutant online-hidden-toast convert_snapshots '^not ok.*logical decoding' $sides \
   '/*relrewrite=*/id' InvalidOid
 mutant online-shown-toast convert_unseen '^not ok.*TOASTed' $files 'ResetRelRewrite(toast.objectId);' ''
 mutant online-unpublished convert_unseen '^not ok.*publication' $sides RELKIND_MATVIEW RELKIND_RELATION

@@ -151,16 +151,19 @@ refuses($steps[0], '23514', 'a check that fails on the widened rows is not taken
 	q{CREATE FUNCTION who(integer) RETURNS integer LANGUAGE plpgsql IMMUTABLE AS
 		  $$BEGIN IF current_user <> 'author' THEN RAISE 'run as %', current_user; END IF; RETURN $1; END$$;
 	  CREATE INDEX ON parent (who(n)); ALTER TABLE parent ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
-	  CREATE POLICY half ON parent USING (n % 2 = 0); CREATE INDEX ON child (gate(n))});
-$server->sql('SET ROLE author; UPDATE parent SET n = n + 2; UPDATE child SET n = 1');
+	  CREATE POLICY half ON parent USING (n % 2 = 0)});
+$server->sql('SET ROLE author; UPDATE parent SET n = n + 2');
 is($server->sql(q{SET ROLE pg_read_all_data; SELECT count(*) FROM pg_stats WHERE tablename = 'snowflake_copy_' || 'parent'::regclass::oid}),
 	0, q{the copy's statistics do not get round row security});
+converts($swap, q{a superuser's conversion runs the owner's code as the owner, and copies rows that a policy hides});
+
+@steps = start_over('CREATE INDEX ON child (gate(n))');
+$server->sql('UPDATE child SET n = 1');
 my $finish = start_step($server, $swap, 'first', 'test.pause=row');
 $server->wait_for(q{SELECT true FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND backend_xid IS NOT NULL});
 refuses(q{SET lock_timeout = 100; CALL snowflake_internal.online_unwatch('parent')}, '55006', 'one session at a time converts a table');
 $server->sql(q{SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE application_name = 'first'});
 $finish->();
-converts($swap, q{a superuser's conversion runs the owner's code as the owner, and copies rows that a policy hides});
 
 $server->sql(
 	q{CREATE ACCESS METHOD other TYPE TABLE HANDLER heap_tableam_handler;
