@@ -92,6 +92,19 @@ def move(rows: int) -> Table:
             ["  writes lost, repeated or failed", f"{sum(faults)} of {acknowledged:,}", "0"]]
 
 
+@contextmanager
+def on_one_core() -> Iterator[None]:
+    """Whether a client and its backend share a core changes a write's time more than a seal."""
+    cores = os.sched_getaffinity(0)
+    postmaster = int(SOURCE.sql("SELECT pg_read_file('postmaster.pid')").split()[0])
+    for process in 0, postmaster:
+        os.sched_setaffinity(process, {min(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
 def seal_cost(size: Size) -> Table:
     """With no wait for the disk, which would hide it."""
     tables = ["open", "sealed", "unsealed"]
@@ -118,4 +131,6 @@ def seal_cost(size: Size) -> Table:
 def measure(size: Size) -> Table:
     with running(SOURCE, "0-7"), running(TARGET, "none"):
         has_row_filters = int(SOURCE.sql("SHOW server_version_num")) >= 150000
-        return (move(2 * size.rows) if has_row_filters else []) + seal_cost(size)
+        moved = move(2 * size.rows) if has_row_filters else []
+        with on_one_core():
+            return moved + seal_cost(size)

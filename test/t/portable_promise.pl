@@ -61,7 +61,8 @@ $server->issues_above($server->sql('SELECT max(id) FROM stored', 'plain'), 'IDs 
 like($server->checked('clock'), qr/^warning: the clock is \d+\.\d+ s behind/, 'the check says that it is behind');
 
 # An open transaction has logged the word ahead, and not flushed that. The batch needs no more WAL.
-$server->reconfigure('wal_writer_delay = 10s', 'bgwriter_lru_maxpages = 0', 'autovacuum = off');
+$server->reconfigure('bgwriter_lru_maxpages = 0', 'autovacuum = off');
+kill 'STOP', $server->processes('walwriter');
 my $open = $server->session('plain');
 $open->query_safe('BEGIN; SELECT snowflake_advance(snowflake_id()); SELECT snowflake_id(); SELECT snowflake_id()');
 $id = $server->sql('SELECT max(id) FROM snowflake_nextval_batch(5) id', 'plain');
