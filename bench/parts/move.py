@@ -96,7 +96,7 @@ def move(rows: int) -> Table:
 def on_one_core() -> Iterator[None]:
     """Whether a client and its backend share a core changes a write's time more than a seal."""
     cores = os.sched_getaffinity(0)
-    postmaster = int(SOURCE.sql("SELECT pg_read_file('postmaster.pid')").split()[0])
+    postmaster = int(SOURCE.sql("SELECT split_part(pg_read_file('postmaster.pid'), chr(10), 1)"))
     for process in 0, postmaster:
         os.sched_setaffinity(process, {min(cores)})
     try:
