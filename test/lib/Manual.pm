@@ -3,17 +3,55 @@
 # - A text block right after an sql block is its output. Spaces and rules do not count, and ... is
 #   anything.
 # - A statement that ends in "-- gives VALUE" gives that one value.
+#
+# It also finds the page's other examples, for the tests that run those.
 package Manual;
 
 use strict;
 use warnings;
+use Carp;
 use Exporter 'import';
 use IPC::Run;
 use List::Util qw(pairs);
 use PostgreSQL::Test::Utils qw(slurp_file);
 use Test::More;
 
-our @EXPORT_OK = qw(check_examples);
+our @EXPORT_OK = qw(check_examples blocks block_starting inline_statements);
+
+my $fenced = qr/^ *```(\w*)\n(.*?)^ *```\n/ms;
+my $verb = qr/(?:SELECT|WITH|INSERT|UPDATE|DELETE|CALL|CREATE|ALTER|DROP|GRANT|REVOKE|LOAD|BEGIN|SET)\b/;
+
+# Each has a language, a text, the heading above it, and whether it is SQL or hands some to psql.
+sub blocks
+{
+	my ($page) = @_;
+	my $text = slurp_file("$ENV{SOURCE_DIR}/$page");
+	my ($heading, @blocks);
+	while ($text =~ /$fenced|^#+ (?:\d[.] )?(.*)/mg)
+	{
+		my ($language, $body) = ($1, $2);
+		$heading = $3 // $heading;
+		next if !defined $body;
+		my $has_sql = $language =~ /sql/i || $body =~ /\A *$verb|-c '$verb/;
+		push @blocks, { language => $language, text => $body, heading => $heading, has_sql => $has_sql };
+	}
+	return @blocks;
+}
+
+sub block_starting
+{
+	my ($page, $start) = @_;
+	my ($block) = grep { index($_->{text}, $start) == 0 } blocks($page);
+	return $block->{text} // croak "$page has no block that starts with $start";
+}
+
+# The whole statements within sentences: not a command's bare name, a SET with no value, or one with "...".
+sub inline_statements
+{
+	my ($page) = @_;
+	my @spans = map { s/\s+/ /gr } (slurp_file("$ENV{SOURCE_DIR}/$page") =~ s/$fenced//gr) =~ /`([^`]+)`/g;
+	return grep { /^$verb.*[a-z;]/ && !/[.]{3}|^SET [^=]*\z/ } @spans;
+}
 
 sub squeezed
 {

@@ -1,11 +1,11 @@
-# The manual's SQL gives the results that it shows, its links lead somewhere, and its reference is
-# complete and true.
+# The manual's SQL is all run, and gives the results that it shows. Its links lead somewhere, and its
+# reference is complete and true.
 use strict;
 use warnings;
 use File::Basename;
 use File::Find;
 use List::Util qw(uniq);
-use Manual qw(check_examples);
+use Manual qw(check_examples blocks inline_statements);
 use PostgreSQL::Test::Utils qw(slurp_file);
 use Server;
 use Test::More;
@@ -13,15 +13,44 @@ use Test::More;
 my $root = $ENV{SOURCE_DIR};
 my $server = Server->create('main');
 
-for my $page (map { s{^\Q$root\E/}{}r } glob "$root/{,docs/}*.md")
+# The pages whose sql blocks need another server, and the other blocks of SQL by their first words.
+my %pages_run_by = ('docs/citus.md' => 'citus_manual.pl', 'docs/portable.md' => 'portable_moves.pl');
+my %blocks_run_by = (
+	'README.md' => { 'psql "$DATABASE_URL" -1 -f' => 'docs_statements.pl' },
+	'docs/pool.md' => { 'CALL snowflake_reserve($1' => 'docs_statements.pl' },
+	'docs/portable.md' => { "BEGIN;\nSELECT snowflake_set_layout" => 'portable_moves.pl', '\set file' => 'docs_tle.pl' },
+	'docs/queries.md' => { 'SELECT cron.schedule' => 'partitions_cron.pl' });
+my $moves = join q{}, map { slurp_file($_) } glob "$root/test/{t/move*.pl,lib/Move.pm}";
+my $tests = text_under(qw(expected test/t test/lib));
+
+sub is_run
 {
+	my ($page, $block) = @_;
+	return $moves =~ /\b\Q$block->{heading}\E\b/ if $page eq 'docs/clusters.md' && $block->{language} eq 'psql';
+	if ($block->{language} eq 'sql')
+	{
+		my $test = $pages_run_by{$page} or return 1;
+		return slurp_file("$root/test/t/$test") =~ /^check_examples.*'\Q$page\E'/m;
+	}
+	my ($start) = grep { index($block->{text}, $_) == 0 } keys %{ $blocks_run_by{$page} };
+	return $start && slurp_file("$root/test/t/$blocks_run_by{$page}{$start}") =~ /\Q$page\E/;
+}
+
+for my $page (map { s{^\Q$root\E/}{}r } glob "$root/{,docs/,clients/*/}*.md")
+{
+	my @unrun = map { $_->{text} } grep { $_->{has_sql} && !is_run($page, $_) } blocks($page);
+	# What looks like a statement on these two is a signature, or has a placeholder.
+	push @unrun, grep { index($tests, $_) < 0 } inline_statements($page) if $page !~ /reference|performance/;
+	is(join("\n", @unrun), q{}, "a test runs each example of $page");
+	my @broken = grep { !leads_somewhere("$root/$page", $_) } slurp_file("$root/$page") =~ /\]\(([^):]+)\)/g;
+	is("@broken", q{}, "the links of $page lead somewhere");
+
+	next if $pages_run_by{$page} || !grep { $_->{language} eq 'sql' } blocks($page);
 	my $name = basename($page, '.md');
 	$server->sql(qq{CREATE DATABASE "$name"});
 	$server->sql('CREATE EXTENSION snowflake', $name) if $name ne 'README';
-	check_examples($server, $name, $page) if $name !~ /^(citus|portable)\z/;    # their own tests run those
+	check_examples($server, $name, $page);
 	$server->sql(qq{DROP DATABASE "$name"});    # with its pool, which holds for the whole server
-	my @broken = grep { !leads_somewhere("$root/$page", $_) } slurp_file("$root/$page") =~ /\]\(([^):]+)\)/g;
-	is("@broken", q{}, "the links of $page lead somewhere");
 }
 
 sub leads_somewhere
@@ -87,7 +116,6 @@ my @listed = $reference =~ /^\| (\w{5}) \|/mg;
 # The others are caught, compared with, or raised on a wrong call of an internal function.
 my @public = uniq(grep { !/^(P0|39|42000)/ } @raised);
 is(join(q{ }, sort @listed), join(q{ }, sort @public), 'the reference has each SQLSTATE once');
-my $tests = text_under(qw(expected test/t test/lib));
 is(join(q{ }, grep { $tests !~ /\b$_\b/ } @listed), q{}, 'and a test expects each');
 
 done_testing();
