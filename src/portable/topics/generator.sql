@@ -59,6 +59,9 @@ CREATE FUNCTION snowflake_portable.shard_for(setting text) RETURNS bigint LANGUA
 CREATE FUNCTION snowflake_portable.default_shard() RETURNS bigint LANGUAGE sql VOLATILE
     RETURN shard_for(current_setting('snowflake.shard_id', true));
 
+CREATE FUNCTION snowflake_portable.is_setting_empty() RETURNS boolean LANGUAGE sql STABLE
+    RETURN coalesce(current_setting('snowflake.shard_id', true), '') = '';
+
 CREATE FUNCTION snowflake_portable.require_layout(layout text, shard bigint) RETURNS bigint
     LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT AS $$
 DECLARE
@@ -81,10 +84,25 @@ CREATE FUNCTION snowflake_portable.shard_in(layout text, shard bigint) RETURNS b
 CREATE FUNCTION snowflake_portable.word_id(word bigint, shard bigint) RETURNS bigint LANGUAGE sql STABLE
     RETURN id_of(word >> 21, shard, counter(word), recorded_layout());
 
+-- For a word that is not of the clock's tick, or is spent. A busy database comes here once a tick.
+-- Each transaction sets up anew every expression that it runs, so what is rare is left to next_word.
 CREATE FUNCTION snowflake_portable.slow_id(word bigint, shard bigint) RETURNS bigint
     LANGUAGE plpgsql VOLATILE AS $$
+DECLARE
+    clock bigint := snowflake_portable.clock_tick();
 BEGIN
-    word := snowflake_portable.next_word(word);
+    IF NOT snowflake_portable.is_usable(word, clock) THEN
+        word := snowflake_portable.next_word();
+    ELSIF snowflake_portable.is_behind(word, clock) THEN
+        BEGIN
+            -- A queue at the gate outlasts a tick, and so never ends. While another call is there,
+            -- the word will do as it is.
+            LOCK snowflake_portable.gate IN SHARE UPDATE EXCLUSIVE MODE NOWAIT;
+            word := snowflake_portable.caught_up(word, clock);
+            RAISE SQLSTATE '55S99';
+        EXCEPTION WHEN SQLSTATE '55S99' OR lock_not_available THEN
+        END;
+    END IF;
     RETURN snowflake_portable.word_id(word, shard);
 END $$;
 
@@ -101,8 +119,13 @@ CREATE FUNCTION @home@.snowflake_id() RETURNS bigint
     LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER AS $$
 DECLARE
     word bigint := pg_catalog.nextval('snowflake_portable.word');
-    shard bigint := snowflake_portable.default_shard();
+    shard bigint;
 BEGIN
+    -- The recorded shard is a constant, which the planner checks once.
+    IF snowflake_portable.is_setting_empty() THEN
+        RETURN snowflake_portable.id_from(word, snowflake_portable.recorded_shard());
+    END IF;
+    shard := snowflake_portable.default_shard();
     RETURN snowflake_portable.id_from(word, shard);
 END $$;
 

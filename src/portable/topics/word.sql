@@ -92,30 +92,39 @@ CREATE FUNCTION snowflake_portable.set_word(tick bigint, counter bigint) RETURNS
     RETURN CASE WHEN setval('snowflake_portable.horizon', (tick + 1) << 21) > 0
                 THEN setval('snowflake_portable.word', (tick << 21) | counter) END;
 
--- A word that is fit for an ID, for a call whose own is not of the clock's tick, or is spent.
-CREATE FUNCTION snowflake_portable.next_word(word bigint) RETURNS bigint
+-- After a quiet tick the counter carries on, so that id % 16 stays even. It starts low enough to
+-- leave a busy tick most of its range.
+CREATE FUNCTION snowflake_portable.carried(counter bigint) RETURNS bigint LANGUAGE sql STABLE
+    RETURN counter % greatest(ids_per_tick(recorded_layout()) / 8, 1);
+
+-- False if a later tick has been opened, or the word has been set back.
+CREATE FUNCTION snowflake_portable.is_of_last_tick(word bigint) RETURNS boolean LANGUAGE sql VOLATILE
+    RETURN word >> 21 = horizon_tick() - 1;
+
+-- Ahead of the clock, or a moment old at most.
+CREATE FUNCTION snowflake_portable.is_usable(word bigint, clock bigint) RETURNS boolean LANGUAGE sql VOLATILE
+    RETURN clock - 20 / (recorded_layout()).tick_ms <= word >> 21 AND fits(word) AND is_of_last_tick(word)
+       AND is_clock_near(clock, word >> 21);
+
+CREATE FUNCTION snowflake_portable.is_behind(word bigint, clock bigint) RETURNS boolean LANGUAGE sql IMMUTABLE
+    RETURN word >> 21 < clock;
+
+-- Behind the gate only. If another call was first, the word stays as it is.
+CREATE FUNCTION snowflake_portable.caught_up(word bigint, clock bigint) RETURNS bigint LANGUAGE sql VOLATILE
+    RETURN CASE WHEN is_of_last_tick(word) THEN set_word(clock, carried(counter(word))) ELSE word END;
+
+-- A word that is fit for an ID, for a call whose own is not usable.
+CREATE FUNCTION snowflake_portable.next_word() RETURNS bigint
     LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT AS $$
 DECLARE
-    clock bigint := clock_tick();
-    reached bigint := word >> 21;
-    is_usable boolean := (clock - reached) * (recorded_layout()).tick_ms <= 20 AND fits(word)
-                         AND reached = horizon_tick() - 1 AND is_clock_near(clock, reached);
+    word bigint;
+    clock bigint;
+    reached bigint;
     waited_on bigint;
 BEGIN
-    -- While the clock is behind, IDs go on in the tick that they have reached.
-    IF is_usable AND reached >= clock THEN
-        RETURN word;
-    END IF;
     LOOP
         BEGIN
-            -- A queue at the gate outlasts a tick, and so never ends. While another call is there,
-            -- a word that is a moment old will do.
-            IF is_usable THEN
-                LOCK snowflake_portable.gate IN SHARE UPDATE EXCLUSIVE MODE NOWAIT;
-                is_usable := false;
-            ELSE
-                LOCK snowflake_portable.gate IN SHARE UPDATE EXCLUSIVE MODE;
-            END IF;
+            LOCK snowflake_portable.gate IN SHARE UPDATE EXCLUSIVE MODE;
             word := nextval('snowflake_portable.word');
             clock := clock_tick();
             reached := greatest(word >> 21, horizon_tick() - 1);
@@ -123,11 +132,10 @@ BEGIN
                 PERFORM require_sound_clock(clock, reached);
             END IF;
             IF clock > reached THEN
-                -- After a quiet tick the counter carries on, less this call's two turns, so that
-                -- id % 16 stays even. A busy database gets the whole range.
-                word := set_word(clock, CASE WHEN counter(word) NOT BETWEEN 1 AND ids_per_tick(recorded_layout()) THEN 0
-                    ELSE (counter(word) - 1) % greatest(ids_per_tick(recorded_layout()) / 8, 1) END);
-            ELSIF fits(word) AND word >> 21 = horizon_tick() - 1 THEN
+                -- This call has taken two turns, and needs one. A spent tick carries nothing on.
+                word := set_word(clock, CASE WHEN counter(word) BETWEEN 1 AND ids_per_tick(recorded_layout())
+                                             THEN carried(counter(word) - 1) ELSE 0 END);
+            ELSIF fits(word) AND is_of_last_tick(word) THEN
                 NULL; -- Another call has opened the tick.
             ELSIF clock < reached AND waited_on = reached THEN
                 word := set_word(reached + 1, 0);
@@ -137,10 +145,6 @@ BEGIN
             -- Only a rollback gives up a lock before the commit. It undoes nothing in a sequence.
             RAISE SQLSTATE '55S99';
         EXCEPTION WHEN SQLSTATE '55S99' THEN
-        WHEN lock_not_available THEN
-            IF NOT is_usable THEN
-                RAISE;
-            END IF;
         END;
         IF word IS NOT NULL THEN
             RETURN word;
