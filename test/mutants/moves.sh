@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-seal=src/sql/moves/30_seal.sql removal=src/sql/moves/40_remove.sql
+seal=src/sql/moves/seal.sql removal=src/sql/moves/remove.sql
 
 mutant seal-insert move_seal '^not ok.*against COPY' "$seal" "'NEW.%I'" "'NEW.%I & 0'"
 mutant seal-update-out move_seal '^not ok.*out of the shard' "$seal" "'OLD.%I, NEW" "'NEW.%I, NEW"
@@ -17,7 +17,7 @@ mutant seal-truncate-partition move_seal '^not ok.*TRUNCATE of a partition' "$se
 mutant seal-later-partition move_seal '^not ok.*against a later partition' "$seal" \
   "SELECT root AS relation, event," \
   "SELECT unnest(ARRAY(SELECT member FROM table_tree(root) WHERE kind = 'r')) AS relation, event,"
-mutant seal-heirs move_seal '^not ok.*against an heir' src/sql/moves/20_keys.sql \
+mutant seal-heirs move_seal '^not ok.*against an heir' src/sql/moves/_keys.sql \
   "NOT c.relispartition AND c.relkind = 'r'" false
 mutant seal-replica move_seal '^not ok.*as a replica' "$seal" 'ENABLE ALWAYS TRIGGER' 'ENABLE TRIGGER'
 mutant seal-subscription move_seal '^not ok.*against a subscription' src/pg/moves/seal.cpp \
@@ -34,7 +34,7 @@ mutant removal-publication move_removal '^-55000 .*would carry the deletes' "$re
   'WHERE pubdelete' 'WHERE false'
 mutant removal-children move_removal '^-2BP01' "$removal" \
   "coalesce(link.child_moves, 'false')" "'true'"
-mutant removal-foreign move_fdw '^not ok.*foreign partition|cannot remove' src/sql/moves/20_keys.sql \
+mutant removal-foreign move_fdw '^not ok.*foreign partition|cannot remove' src/sql/moves/_keys.sql \
   "table_tree(relation) WHERE kind = 'r'" "table_tree(relation) WHERE kind <> 'p'"
 
 mutant peer-password cluster "^not ok.*but not the server's" src/pg/moves/peer.cpp \
