@@ -34,7 +34,7 @@ my $id = $server->as(web => $insert, 'hosted');
 my @forbidden = (
 	(map { "SELECT snowflake_$_" } 'set_shard(1)', q{set_layout('twitter')}, 'set_old_keys(1)', 'advance(1)', 'reset_horizon()', q{set_pool('9')}),
 	(map { "SELECT setval('snowflake_portable.$_', 1)" } qw(word horizon)),
-	(map { "SELECT snowflake_portable.$_" } 'pass_tick(1)', 'next_word(0)', q{write_record('recorded_shard', 1::bigint)}),
+	(map { "SELECT snowflake_portable.$_" } 'pass_tick(1)', 'next_word()', 'slow_id(0, 1)', q{write_record('recorded_shard', 1::bigint)}),
 	'BEGIN; LOCK snowflake_portable.gate', 'CREATE TABLE snowflake_portable.mine ()');
 sub allowed { my ($database) = @_; return join '; ', grep { $server->complaint_as(web => $_, $database) !~ /42501/ } @forbidden }
 is(allowed('hosted'), q{}, 'another role inserts, and can move nothing, whatever the default privileges');
