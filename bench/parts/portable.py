@@ -43,7 +43,7 @@ def measure(size: Size) -> Table:
     progress("single-row inserts")
     # Each pair is measured back to back, and the two take turns at going first.
     pairs = [{key: single_inserts(key) for key in (KEYS if turn % 2 else KEYS[::-1])}
-             for turn in range(size.few_rounds + 1)]
+             for turn in range(2 * size.few_rounds)]
     return [
         ratio("Portable edition: call / Instagram's function", call[OURS] / call[INSTAGRAM],
               "at most 0.5"),

@@ -567,8 +567,11 @@ BEGIN
     RETURN (SELECT last_value FROM snowflake_portable.horizon);
 END $$;
 
+CREATE FUNCTION snowflake_portable.horizon_value() RETURNS bigint LANGUAGE sql VOLATILE
+    RETURN coalesce(pg_sequence_last_value('snowflake_portable.horizon'), scan_horizon());
+
 CREATE FUNCTION snowflake_portable.horizon_tick() RETURNS bigint LANGUAGE sql VOLATILE
-    RETURN coalesce(pg_sequence_last_value('snowflake_portable.horizon'), scan_horizon()) >> 21;
+    RETURN horizon_value() >> 21;
 
 -- No ID has a later tick. It takes both sequences, so that setting one of them back is harmless.
 CREATE FUNCTION snowflake_portable.reached_tick() RETURNS bigint LANGUAGE sql VOLATILE
@@ -632,9 +635,9 @@ CREATE FUNCTION snowflake_portable.set_word(tick bigint, counter bigint) RETURNS
 CREATE FUNCTION snowflake_portable.carried(counter bigint) RETURNS bigint LANGUAGE sql STABLE
     RETURN counter % greatest(ids_per_tick(recorded_layout()) / 8, 1);
 
--- False if a later tick has been opened, or the word has been set back.
+-- False if a later tick has been opened, or a script has set one of the sequences.
 CREATE FUNCTION snowflake_portable.is_of_last_tick(word bigint) RETURNS boolean LANGUAGE sql VOLATILE
-    RETURN word >> 21 = horizon_tick() - 1;
+    RETURN ((word >> 21) + 1) << 21 = horizon_value();
 
 -- Ahead of the clock, or a moment old at most.
 CREATE FUNCTION snowflake_portable.is_usable(word bigint, clock bigint) RETURNS boolean LANGUAGE sql VOLATILE
@@ -646,7 +649,8 @@ CREATE FUNCTION snowflake_portable.is_behind(word bigint, clock bigint) RETURNS 
 
 -- Behind the gate only. If another call was first, the word stays as it is.
 CREATE FUNCTION snowflake_portable.caught_up(word bigint, clock bigint) RETURNS bigint LANGUAGE sql VOLATILE
-    RETURN CASE WHEN is_of_last_tick(word) THEN set_word(clock, carried(counter(word))) ELSE word END;
+    RETURN CASE WHEN is_of_last_tick(word) AND pg_sequence_last_value('snowflake_portable.word') >> 21 = word >> 21
+                THEN set_word(clock, carried(counter(word))) ELSE word END;
 
 -- A word that is fit for an ID, for a call whose own is not usable.
 CREATE FUNCTION snowflake_portable.next_word() RETURNS bigint
@@ -654,6 +658,7 @@ CREATE FUNCTION snowflake_portable.next_word() RETURNS bigint
 DECLARE
     word bigint;
     clock bigint;
+    horizon bigint;
     reached bigint;
     waited_on bigint;
 BEGIN
@@ -661,12 +666,18 @@ BEGIN
         BEGIN
             LOCK snowflake_portable.gate IN SHARE UPDATE EXCLUSIVE MODE;
             word := nextval('snowflake_portable.word');
+            horizon := horizon_value();
             clock := clock_tick();
-            reached := greatest(word >> 21, horizon_tick() - 1);
+            reached := greatest(word >> 21, (horizon >> 21) - 1);
             IF NOT is_clock_near(clock, reached) THEN
                 PERFORM require_sound_clock(clock, reached);
             END IF;
-            IF clock > reached THEN
+            IF horizon = 0 OR counter(horizon) <> 0 THEN
+                -- We wrote no such value. A script may have set both sequences back, within this tick.
+                reached := greatest(reached, clock);
+                PERFORM set_word(reached, 1048576);
+                word := NULL;
+            ELSIF clock > reached THEN
                 -- This call has taken two turns, and needs one. A spent tick carries nothing on.
                 word := set_word(clock, CASE WHEN counter(word) BETWEEN 1 AND ids_per_tick(recorded_layout())
                                              THEN carried(counter(word) - 1) ELSE 0 END);
@@ -713,7 +724,7 @@ BEGIN
         IF tick >= reached_tick() THEN
             PERFORM set_word(tick, 1048576);
         ELSE
-            PERFORM setval('snowflake_portable.horizon', greatest(horizon_tick(), tick + 1) << 21);
+            PERFORM setval('snowflake_portable.horizon', greatest(horizon_value(), (tick + 1) << 21));
         END IF;
         RAISE SQLSTATE '55S99';
     EXCEPTION WHEN SQLSTATE '55S99' THEN
@@ -1197,6 +1208,11 @@ BEGIN
     PERFORM require_admin('snowflake_set_shard');
     IF shard IS NOT NULL THEN
         PERFORM checked_shard(shard);
+    END IF;
+    IF NOT is_setting_empty() AND shard <> default_shard() THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('shard %s would not be used, as snowflake.shard_id is %s', shard, default_shard()),
+            HINT = 'Reset that setting. If it is the server''s, run ALTER DATABASE ... SET snowflake.shard_id = '''', and reconnect.';
     END IF;
     PERFORM mark_sequences();
     EXECUTE format('ALTER SEQUENCE snowflake_portable.shard_origin RESTART %s', origin() << 21);
@@ -1889,7 +1905,11 @@ BEGIN
     shard := checked_shard(default_shard());
     status := 'ok';
     detail := format('shard %s', shard);
-    IF shard = recorded_shard() AND origin() <> (SELECT last_value >> 21 FROM shard_origin) THEN
+    IF shard <> recorded_shard() THEN
+        status := 'warning';
+        detail := format('snowflake.shard_id is %s, and wins over this database''s shard %s. If the setting is '
+                         'the server''s, other databases may use that shard too.', shard, recorded_shard());
+    ELSIF shard = recorded_shard() AND origin() <> (SELECT last_value >> 21 FROM shard_origin) THEN
         status := 'warning';
         detail := format('shard %s was set in another database, of which this is a copy. If both are in use, '
                          'give this one its own with snowflake_set_shard(); if not, set the same one again.', shard);
@@ -1976,7 +1996,10 @@ BEGIN
     INTO detail
     FROM id_columns() JOIN pg_depend ON (refclassid, refobjid, refobjsubid) = ('pg_class'::regclass, table_id, number)
          JOIN pg_sequence ON (classid, objid) = ('pg_class'::regclass, seqrelid)
-    WHERE recorded_old_keys() IS NULL;
+    WHERE recorded_old_keys() IS NULL OR recorded_old_keys() < (
+        SELECT last_value FROM pg_sequences s JOIN pg_class c ON c.relname = s.sequencename
+        WHERE c.oid = seqrelid AND c.relnamespace = quote_ident(s.schemaname)::regnamespace
+          AND c.relpersistence = 'p');
     status := CASE WHEN detail IS NULL THEN 'ok' ELSE 'warning' END;
     detail := coalesce(detail, 'no column that takes IDs is too narrow');
 END $$;

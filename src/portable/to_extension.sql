@@ -13,10 +13,12 @@ DECLARE
 BEGIN
     IF to_regprocedure('snowflake_portable.edition_version()') IS NULL THEN
         PERFORM pg_temp.refuse('this database does not have the portable edition', 'Run CREATE EXTENSION snowflake.');
-    ELSIF snowflake_portable.recorded_shard() IS NOT NULL
-          AND coalesce(current_setting('snowflake.shard_id', true), '') = '' THEN
-        PERFORM pg_temp.refuse('snowflake.shard_id is not set, and the extension has no other record of the shard',
-            format('Set snowflake.shard_id = %s in postgresql.conf, and reload.', snowflake_portable.recorded_shard()));
+    ELSIF snowflake_portable.recorded_shard() IS NOT NULL AND (snowflake_portable.is_setting_empty()
+          OR snowflake_portable.default_shard() <> snowflake_portable.recorded_shard()) THEN
+        -- In postgresql.conf, it would also win over the shards of the server's other databases.
+        PERFORM pg_temp.refuse('snowflake.shard_id is not this database''s shard, and the extension has no other record of it',
+            format('Run ALTER DATABASE %I SET snowflake.shard_id = %s, and let the application reconnect.',
+                   current_database(), snowflake_portable.recorded_shard()));
     END IF;
     home := snowflake_portable.home_schema();
 

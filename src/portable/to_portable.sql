@@ -60,6 +60,9 @@ BEGIN
     IF pool.shards IS NOT NULL THEN
         EXECUTE format('SELECT %I.snowflake_set_pool($1, $2, $3, false)', home)
             USING pool.shards, pool.period, pool.start_at;
+        -- Shards that have left the pool may still have live spans.
+        PERFORM snowflake_portable.pool_publish(snowflake_portable.recorded_pool(), '{}', max(end_ms))
+        FROM snowflake_internal.pool_spans WHERE NOT is_pooled;
         DROP TABLE snowflake_internal.pool_settings, snowflake_internal.pool_spans;
         EXECUTE format('ALTER DATABASE %I RESET snowflake_pool.shards', current_database());
     END IF;

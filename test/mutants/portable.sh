@@ -7,9 +7,13 @@ mutant portable-release portable_promise 'lock timeout' "$portable" \
 mutant portable-counter portable_promise '^not ok.*no duplicate' "$portable" \
   'counter(word) < ids_per_tick(recorded_layout())' true
 mutant portable-clock-back portable_promise '^not ok.*no duplicate' "$portable" \
-  'IF clock > reached THEN' 'IF clock <> reached THEN'
+  'ELSIF clock > reached THEN' 'ELSIF clock <> reached THEN'
 mutant portable-horizon portable_promise '^not ok.*set back' "$portable" \
-  'reached := greatest(word >> 21, horizon_tick() - 1);' 'reached := word >> 21;'
+  'reached := greatest(word >> 21, (horizon >> 21) - 1);' 'reached := word >> 21;'
+mutant portable-both-set portable_promise '^not ok.*sets both' "$portable" \
+  'IF horizon = 0 OR counter(horizon) <> 0 THEN' 'IF false THEN'
+mutant portable-gate-tried portable_promise '^not ok.*does not queue' "$portable" \
+  'LOCK snowflake_portable.gate IN SHARE UPDATE EXCLUSIVE MODE NOWAIT;' ''
 mutant portable-batch portable_promise '^not ok.*batch is durable' "$portable" \
   'PERFORM pass_tick(-1);' ''
 mutant portable-jump portable_promise '^not ok.*jumps ahead' "$portable" \

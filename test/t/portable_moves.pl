@@ -28,6 +28,9 @@ $server->as(app => 'SELECT snowflake_set_old_keys(70); INSERT INTO orders SELECT
 is($server->sql(q{DELETE FROM orders WHERE snowflake_between(id, '-infinity', now() - '1 day'::interval)
 	OR NOT snowflake_between(id, now() - '1 day'::interval, 'infinity') OR snowflake_timestamp(id) < now() - '1 day'::interval RETURNING id}),
 	q{}, 'once they are recorded, no purge by age matches them');
+$server->as(app => 'CREATE TABLE later (id bigserial); INSERT INTO later SELECT FROM generate_series(1, 71); ALTER TABLE later ALTER id SET DEFAULT snowflake_id()');
+like($server->checked('columns'), qr/^warning: .*: public.later$/, 'the check finds those of another table, which go further');
+$server->sql('DROP TABLE later');
 for my $condition (q{snowflake_between(id, now() - interval '2 h', now() - interval '1 h')}, q{id >= snowflake_first_id(now() + '1 h')})
 {
 	like($server->sql("EXPLAIN SELECT * FROM orders WHERE $condition"), qr/orders_pkey.*Index Cond/s, "$condition uses the index");
@@ -66,8 +69,13 @@ my $schema = schema();
 my $insert = 'INSERT INTO events DEFAULT VALUES RETURNING id';
 my $editions = q{SELECT string_agg(nspname, ' ') FROM pg_namespace WHERE nspname ^@ 'snowflake'};
 
-like($server->run_file('to_extension.sql', 'postgres'), qr/55000.*shard_id = 1341/s, 'the extension needs the shard as a setting');
-$server->reconfigure('snowflake.shard_id = 1341');
+my ($remedy) = $server->run_file('to_extension.sql', 'postgres') =~ /55000.*Run (ALTER DATABASE .* = 1341),/s;
+ok($remedy, 'the extension needs the shard as a setting');
+$server->sql('ALTER DATABASE postgres SET snowflake.shard_id = 5');
+like($server->run_file('to_extension.sql', 'postgres'), qr/55000.*= 1341/s, 'and not another shard');
+like($server->checked('shard_id'), qr/^warning: .* is 5, and wins over .* 1341/, 'of which the check warns');
+like($server->complaint('SELECT snowflake_set_shard(6)'), qr/55000: shard 6 would not be used/, 'no shard is recorded that would not be used');
+$server->sql($remedy);
 my $clock = 0;
 for my $way ([ to_extension => 'snowflake_internal' ], [ to_portable => 'snowflake_portable' ], [ to_extension => 'snowflake_internal' ])
 {
@@ -101,6 +109,11 @@ for my $file (qw(to_portable.sql to_extension.sql))
 	$server->wait_for("SELECT count(*) > $rows FROM busy");
 }
 is($stop->() . $server->sql($editions), 'snowflake_internal', 'writers go on through both changes, with no error');
+
+my ($shard, undef, $span_end) = split /[|]/, $server->sql('CALL snowflake_reserve()');
+$server->sql(q{SELECT snowflake_set_pool('none')});
+is($server->run_file('to_portable.sql', 'postgres') . $server->sql("SELECT snowflake_timestamp(snowflake_id($shard)) >= to_timestamp($span_end / 1000.0)"),
+	't', 'a shard that has left the pool goes on after its span');
 
 # The extension's records outlast it, as they do in its dumps.
 $server->install('dropped', q{CREATE EXTENSION snowflake; SELECT snowflake_set_layout('twitter'), snowflake_set_old_keys(9); DROP EXTENSION snowflake});

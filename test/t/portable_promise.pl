@@ -86,6 +86,24 @@ $id = $server->sql("SELECT max(id) FROM ($bulk) made(id)", 'plain');
 $server->sql("SELECT setval('snowflake_portable.word', $stale)", 'plain');
 $server->issues_above($id, 'a word that is set back repeats nothing', 'plain');
 
+# With ticks of a second, so that all of this falls into one.
+$server->install('coarse');
+$server->sql(q{SELECT snowflake_set_layout('tick=1000ms')}, 'coarse');
+for my $script (q{SELECT setval(s, v + 1000) FROM earlier;}, q{SELECT setval(s, 1, false) FROM earlier;},
+	q{SELECT format('ALTER SEQUENCE %s RESTART', s) FROM earlier \gexec})
+{
+	is( $server->sql(
+			qq{SELECT snowflake_id() AS first \\gset
+			   CREATE TEMP TABLE earlier AS SELECT oid::regclass AS s, pg_sequence_last_value(oid) AS v FROM pg_class WHERE relname IN ('word', 'horizon');
+			   SELECT count(*) AS rest FROM snowflake_nextval_batch(1024) \\gset
+			   SELECT max(snowflake_id()) AS latest FROM generate_series(1, 200) \\gset
+\\o /dev/null
+			   $script
+\\o
+			   SELECT snowflake_id() > :latest}, 'coarse'),
+		't', "nor does a script that sets both sequences: $script");
+}
+
 $server->set_clock('+10');
 $id = $server->stored_id('plain');
 $server->set_clock('+40d');

@@ -105,6 +105,11 @@ BEGIN
     IF shard IS NOT NULL THEN
         PERFORM checked_shard(shard);
     END IF;
+    IF NOT is_setting_empty() AND shard <> default_shard() THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('shard %s would not be used, as snowflake.shard_id is %s', shard, default_shard()),
+            HINT = 'Reset that setting. If it is the server''s, run ALTER DATABASE ... SET snowflake.shard_id = '''', and reconnect.';
+    END IF;
     PERFORM mark_sequences();
     EXECUTE format('ALTER SEQUENCE snowflake_portable.shard_origin RESTART %s', origin() << 21);
     PERFORM write_record('recorded_shard', shard);

@@ -9,7 +9,11 @@ BEGIN
     shard := checked_shard(default_shard());
     status := 'ok';
     detail := format('shard %s', shard);
-    IF shard = recorded_shard() AND origin() <> (SELECT last_value >> 21 FROM shard_origin) THEN
+    IF shard <> recorded_shard() THEN
+        status := 'warning';
+        detail := format('snowflake.shard_id is %s, and wins over this database''s shard %s. If the setting is '
+                         'the server''s, other databases may use that shard too.', shard, recorded_shard());
+    ELSIF shard = recorded_shard() AND origin() <> (SELECT last_value >> 21 FROM shard_origin) THEN
         status := 'warning';
         detail := format('shard %s was set in another database, of which this is a copy. If both are in use, '
                          'give this one its own with snowflake_set_shard(); if not, set the same one again.', shard);
@@ -96,7 +100,10 @@ BEGIN
     INTO detail
     FROM id_columns() JOIN pg_depend ON (refclassid, refobjid, refobjsubid) = ('pg_class'::regclass, table_id, number)
          JOIN pg_sequence ON (classid, objid) = ('pg_class'::regclass, seqrelid)
-    WHERE recorded_old_keys() IS NULL;
+    WHERE recorded_old_keys() IS NULL OR recorded_old_keys() < (
+        SELECT last_value FROM pg_sequences s JOIN pg_class c ON c.relname = s.sequencename
+        WHERE c.oid = seqrelid AND c.relnamespace = quote_ident(s.schemaname)::regnamespace
+          AND c.relpersistence = 'p');
     status := CASE WHEN detail IS NULL THEN 'ok' ELSE 'warning' END;
     detail := coalesce(detail, 'no column that takes IDs is too narrow');
 END $$;
