@@ -25,4 +25,17 @@ for my $table (qw(in_place online))
 		'bigint|1976|0', 'which leaves by the shard that its bits give');
 }
 
+# A partition's copy of a trigger has a state of its own.
+$server->sql(q{CREATE FUNCTION skip() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END'});
+for my $way (q{SELECT snowflake_convert('parts', 'id')}, q{SELECT statement FROM snowflake_convert_online('{parts.id}') \gexec})
+{
+	$server->sql(
+		qq{CREATE TABLE parts (id serial, n int, PRIMARY KEY (id, n)) PARTITION BY LIST (n); CREATE TABLE part PARTITION OF parts DEFAULT;
+		   CREATE TRIGGER skip BEFORE INSERT ON parts FOR EACH ROW WHEN (NEW.id > 0) EXECUTE FUNCTION skip();
+		   ALTER TABLE parts DISABLE TRIGGER skip; SELECT snowflake_seal('1', '{parts.id}'); $way});
+	like($server->complaint('SET session_replication_role = replica; INSERT INTO parts VALUES (1024, 1)'), qr/55S03/,
+		"a partition's seal is whole after $way");
+	is($server->sql('INSERT INTO parts VALUES (2048, 1) RETURNING id; DROP TABLE parts'), 2048, 'and a trigger that was off stays off');
+}
+
 done_testing();

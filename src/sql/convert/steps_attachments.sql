@@ -40,6 +40,10 @@ BEGIN
         -- A partition's copy comes and goes with its parent's trigger, but has a state of its own.
         definition := CASE x.tgparentid WHEN 0 THEN pg_get_triggerdef(id) END;
         RETURN NEXT convert_firing(relation, format('TRIGGER %I', x.tgname), x.tgenabled);
+        -- The copies do not depend on the columns that a WHEN reads, so no one else asks for them.
+        RETURN QUERY
+        SELECT step.* FROM pg_trigger t, convert_attachment_steps(kind, t.oid, t.tgrelid::regclass) step
+        WHERE t.tgparentid = id;
     WHEN 'rule' THEN
         SELECT tableoid, rulename, ev_enabled INTO x FROM pg_rewrite WHERE oid = id;
         target := format('RULE %I ON %s', x.rulename, relation);
