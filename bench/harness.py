@@ -49,15 +49,22 @@ class Database:
                  f"SELECT snowflake_set_layout({quote(layout)})")
 
     def pgbench(self, script: str, *options: str) -> PgbenchRun:
+        return self.mixed([script], *options)[0]
+
+    def mixed(self, scripts: Sequence[str], *options: str) -> list[PgbenchRun]:
+        """Each transaction is one of the scripts, at random. The rate is that of all together."""
         with tempfile.TemporaryDirectory() as folder:
-            Path(folder, "script").write_text(script)
+            for number, script in enumerate(scripts):
+                Path(folder, str(number)).write_text(script)
             report = subprocess.check_output(
-                ["pgbench", "-n", "-M", "prepared", "-f", "script", "-l", "-p", str(self.port),
-                 *options, self.name], cwd=folder, text=True)
-            lines = [line for log in Path(folder).glob("pgbench_log*")
+                ["pgbench", "-n", "-M", "prepared", "-l", "-p", str(self.port), *options,
+                 *(f"-f{number}" for number in range(len(scripts))), self.name],
+                cwd=folder, text=True)
+            lines = [line.split() for log in Path(folder).glob("pgbench_log*")
                      for line in log.read_text().splitlines()]
-        return PgbenchRun(float(report.partition("tps = ")[2].split()[0]),
-                          [int(line.split()[2]) / 1000 for line in lines])
+        return [PgbenchRun(float(report.partition("tps = ")[2].split()[0]),
+                           [int(line[2]) / 1000 for line in lines if int(line[3]) == number])
+                for number in range(len(scripts))]
 
 
 DEFAULT = Database("standard")

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from statistics import mean
 
 from harness import Database, Size, Table, progress, quote, ratio
 
@@ -92,39 +93,30 @@ def move(rows: int) -> Table:
             ["  writes lost, repeated or failed", f"{sum(faults)} of {acknowledged:,}", "0"]]
 
 
-@contextmanager
-def on_one_core() -> Iterator[None]:
-    """Whether a client and its backend share a core changes a write's time more than a seal."""
-    cores = os.sched_getaffinity(0)
-    postmaster = int(SOURCE.sql("SELECT split_part(pg_read_file('postmaster.pid'), chr(10), 1)"))
-    for process in 0, postmaster:
-        os.sched_setaffinity(process, {min(cores)})
-    try:
-        yield
-    finally:
-        os.sched_setaffinity(0, cores)
+def middle_mean(values: list[float]) -> float:
+    """As steady as the median, and finer than pgbench's whole microseconds."""
+    return mean(sorted(values)[len(values) // 4:-len(values) // 4])
 
 
 def seal_cost(size: Size) -> Table:
-    """With no wait for the disk, which would hide it."""
+    """One client writes to the three tables at random, so that noise hits all alike."""
     tables = ["open", "sealed", "unsealed"]
     for table in tables:
         SOURCE.sql(f"CREATE TABLE {table} (id bigint PRIMARY KEY, n integer)",
                    f"INSERT INTO {table} SELECT generate_series(1, 1000), 0")
     SOURCE.sql("SELECT snowflake_seal('4-7', '{sealed.id, unsealed.id}')",
-               "SELECT snowflake_unseal('4-7', '{unsealed.id}')",
-               "ALTER DATABASE postgres SET synchronous_commit = off")
-
-    def seconds(script: str) -> float:
-        return 1 / SOURCE.pgbench(script, "-t", str(size.rows // 500)).per_second
-
+               "SELECT snowflake_unseal('4-7', '{unsealed.id}')", "VACUUM ANALYZE", "CHECKPOINT")
     result = []
     for name, write in WRITES.items():
-        cost = size.in_turn(f"an {name} beside a seal",
-                            {table: partial(seconds, write.format(table)) for table in tables})
-        result += [ratio(f"A single-row {name} beside a seal / with none",
-                         cost["sealed"] / cost["open"], "<= 1.1x"),
-                   ratio("  after the seal is taken back", cost["unsealed"] / cost["open"], "1x")]
+        progress(f"an {name} beside a seal")
+        for commit, target in ("on", "<= 1.1x"), ("off", ""):
+            SOURCE.sql(f"ALTER DATABASE postgres SET synchronous_commit = {commit}")
+            plain, sealed, unsealed = (middle_mean(run.latencies_ms) for run in SOURCE.mixed(
+                [write.format(table) for table in tables], "-t", str(size.rows // 30)))
+            result += [ratio(f"A single-row {name} beside a seal / with none, synchronous_commit = "
+                             f"{commit}", sealed / plain, target),
+                       ["  the time that it adds", f"{(sealed - plain) * 1000:.1f} us", ""],
+                       ratio("  after the seal is taken back", unsealed / plain, "1x")]
     return result
 
 
@@ -132,5 +124,4 @@ def measure(size: Size) -> Table:
     with running(SOURCE, "0-7"), running(TARGET, "none"):
         has_row_filters = int(SOURCE.sql("SHOW server_version_num")) >= 150000
         moved = move(2 * size.rows) if has_row_filters else []
-        with on_one_core():
-            return moved + seal_cost(size)
+        return moved + seal_cost(size)
