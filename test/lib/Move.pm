@@ -48,15 +48,33 @@ sub back
 	return Move->new(%{$self}, source => $self->{target}, target => $self->{source}, source_keeps => '8', target_has => '0-7');
 }
 
-# The scripts under a heading, or those of them with these numbers. Returns output and complaints.
+# The scripts under a heading, or those of them with these numbers.
+sub scripts
+{
+	my ($heading, @numbers) = @_;
+	my @scripts = @{ $blocks{$heading} // croak "the manual has no $heading" };
+	return join q{}, @numbers ? @scripts[@numbers] : @scripts;
+}
+
+# Returns output and complaints.
 sub attempt
 {
-	my ($self, $heading, @numbers) = @_;
-	my @scripts = @{ $blocks{$heading} // croak "the manual has no $heading" };
-	my $variables = join q{}, map { "\\set $_ '" . (ref $self->{$_} ? address($self->{$_}) : $self->{$_}) . "'\n" } keys %{$self};
-	my $script = join q{}, $blocks{'Moving a shard'}[0], $variables, @numbers ? @scripts[@numbers] : @scripts;
+	my ($self, @step) = @_;
+	return $self->attempt_script(scripts(@step));
+}
+
+sub with_variables
+{
+	my ($self, $script) = @_;
+	my @variables = map { "\\set $_ '" . (ref $self->{$_} ? address($self->{$_}) : $self->{$_}) . "'\n" } keys %{$self};
+	return join q{}, scripts('Moving a shard', 0), @variables, $script;
+}
+
+sub attempt_script
+{
+	my ($self, $script) = @_;
 	my ($status, $output, $complaints) =
-	  $self->{target}->psql('postgres', $script, timeout => $PostgreSQL::Test::Utils::timeout_default);
+	  $self->{target}->psql('postgres', $self->with_variables($script), timeout => $PostgreSQL::Test::Utils::timeout_default);
 	return $output, $status ? $complaints : q{};
 }
 

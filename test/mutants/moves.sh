@@ -25,7 +25,11 @@ mutant seal-subscription move_seal '^not ok.*against a subscription' src/pg/move
 mutant seal-durable move_seal '^not ok.*it is durable' "$seal" 'SET LOCAL synchronous_commit = on' NULL
 mutant seal-new-home move_seal '^not ok.*at its new home' src/pg/moves/seal.cpp \
   'if (seal->is_copy) gate->shut &= ~held_shards();' ''
+mutant seal-own-rows move '^not ok.*taken for a target' "$seal" 'PERFORM require_no_own_rows(sealed, keys);' 'NULL;'
+mutant seal-converted move_convert "^not ok.*partition's seal is whole" src/sql/convert/steps_attachments.sql \
+  'WHERE t.tgparentid = id;' 'WHERE false;'
 
+mutant removal-listed move_seal '^not ok.*that the server lists' "$removal" 'AND removed && listed' 'AND false'
 mutant removal-copy move_seal '^not ok.*allows no removal' "$removal" \
   'is_whole AND NOT is_copy' is_whole
 mutant removal-row-locks move_seal '^not ok.*waits for a new child|timed out' "$removal" \

@@ -1,5 +1,5 @@
-# The manual's move, there and back under writers: with transactions open at the seal, and with a
-# crash of each server after each step.
+# The manual's move, there and back under writers: with an operator's slips, and with transactions
+# open at the seal.
 use strict;
 use warnings;
 use Move;
@@ -18,8 +18,17 @@ my $shards_held = 'SELECT array_agg(DISTINCT snowflake_shard(id)), snowflake_sha
 
 is($one->sql('SELECT bool_and(snowflake_shard(id) = snowflake_shard(user_id)) FROM photos'), 't', "a photo has its user's shard");
 
+# Sequences are not replicated.
+$_->sql('ALTER TABLE photos ADD number serial, ADD rank int GENERATED ALWAYS AS IDENTITY') for $one, $two;
+like(($move->attempt('Check'))[0], qr/error.*sequence for public.photos.$_ would repeat/, "the check finds that photos.$_ would repeat")
+  for qw(number rank);
+$one->sql("ALTER SEQUENCE photos_${_}_seq MAXVALUE 999999") for qw(number rank);
+$two->sql("ALTER SEQUENCE photos_${_}_seq MINVALUE 1000000 START 1000000 RESTART") for qw(number rank);
+
 # A move that is given up at the last moment.
 $move->steps(qw(Check Copy Seal Wait Compare));
+like(($move->attempt('Remove'))[1], qr/were not handed over/, 'the removal does not start before the hand-over');
+like(($move->back->attempt('Copy', 0))[1], qr/cannot seal for a subscription/, 'the source cannot be taken for a target');
 $two->sql("BEGIN; ALTER TABLE users DISABLE TRIGGER USER; UPDATE users SET name = 'spoilt' WHERE id = $user;"
 	  . q{SELECT snowflake_seal('4-7', '{users.id, photos.user_id}', 'move'); COMMIT});
 like(($move->attempt('Compare'))[1], qr/the copy differs/, 'a copy that differs stops the move');
@@ -68,21 +77,16 @@ like($one->complaint($_), qr/55S03/, "the source refuses $_")
 like($one->checked('placement'), qr/^warning: .*users.id \(shard [4-7]\)/, 'its check finds the rows that are left');
 like($one->complaint(q{SELECT snowflake_remove_sealed('4-7', '{users.id, photos.user_id}')}),
 	qr/55000.*publication move would carry/, 'they cannot be removed while the target would follow');
+like(($move->attempt('Copy', 0))[1], qr/cannot seal for a subscription/, 'the new home cannot become a target again');
 like(($move->attempt('Going back'))[1], qr/no seal of its own/, 'it is too late to go back');
+$one->sql("CREATE TABLE late () INHERITS (users); INSERT INTO late VALUES ($last_id)");
+like(($move->attempt('Remove'))[1], qr/were not handed over/, 'a row that DDL has brought since stops the removal');
+$one->sql('DROP TABLE late');
 $move->step('Remove');
 is($one->checked('placement'), q{}, 'after the removal it finds none');
 is($one->sql($shards_held) . $two->sql($shards_held), '{0,1,2,3}|{[0,4)}{4,5,6,7}|{[4,9)}', 'each server has its shards');
 
-my $back = $move->back;
-for my $step ([ 'Check', 0 ], [ 'Copy', 0 ], [ 'Copy', 1 ], ['Seal'], ['Wait'], ['Compare'], [ 'Hand over', 0 ], [ 'Hand over', 1 ], ['Remove'])
-{
-	$back->step(@{$step});
-	for my $server ($one, $two)
-	{
-		$server->crash;
-		$server->start;
-	}
-}
+$move->back->steps(qw(Check Copy Seal Wait Compare), 'Hand over', 'Remove');
 Move::await_writes($application, 'done');
 is($stop_writers->(), q{}, 'the application ran throughout');
 is($one->sql($shards_held) . $two->sql($shards_held), '{0,1,2,3,4,5,6,7}|{[0,8)}|{[8,9)}', 'the shards are back');

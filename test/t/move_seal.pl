@@ -108,7 +108,7 @@ for my $value ('last_value + 1000', '1')
 $target->sql(q{DROP TABLE plain; CREATE TABLE plain (id bigint PRIMARY KEY); CREATE PUBLICATION feed FOR TABLE plain;
 	INSERT INTO plain VALUES (1030)});
 my $position = -s $source->logfile;
-$source->sql(q{SELECT snowflake_seal('1', '{plain.id}', 'another');
+$source->sql(q{SELECT snowflake_unseal('1', '{plain.id}'); TRUNCATE plain; SELECT snowflake_seal('1', '{plain.id}', 'another');
 	CREATE SUBSCRIPTION feed CONNECTION '} . Move::address($target) . q{' PUBLICATION feed});
 Server::wait_until('the subscription has tried', sub {
 	$source->log_contains(qr/shard 1 is sealed/, $position) || $source->sql('SELECT count(*) FROM plain WHERE id = 1030') });
@@ -122,6 +122,8 @@ $target->sql(q{CREATE TABLE users (id bigint PRIMARY KEY); INSERT INTO users VAL
 	CREATE TABLE follows (follower bigint, followed bigint REFERENCES users ON DELETE CASCADE)});
 $keys = q{'1', '{users.id, follows.follower}'};
 $target->sql("SELECT snowflake_seal($keys)");
+like($target->complaint("SELECT snowflake_remove_sealed($keys)"), qr/55000.*still this server's/, 'a shard that the server lists is not removed');
+$target->reconfigure(q{snowflake.shards = '5'});
 my ($batch) = grep { /'public.users', 0/ } split /\n/, $target->sql("SELECT snowflake_remove_sealed($keys)");
 my $follower = $target->session;
 $follower->query_safe('BEGIN; INSERT INTO follows VALUES (2048, 1024)');

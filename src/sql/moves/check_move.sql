@@ -6,12 +6,30 @@ CREATE FUNCTION snowflake_internal.columns_of(relation regclass) RETURNS text[]
     FROM pg_attribute WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped
 $$;
 
+-- The columns that a sequence fills, and the values that it may give.
+CREATE FUNCTION snowflake_internal.counted_columns(keys snowflake_internal.move_key[])
+    RETURNS TABLE (relation regclass, counted name, reach numrange)
+    LANGUAGE sql STABLE STRICT PARALLEL SAFE ROWS 2
+    SET search_path = pg_catalog, snowflake_internal, pg_temp AS $$
+    SELECT DISTINCT relation, attname, numrange(seqmin, seqmax, '[]')
+    FROM unnest(keys), table_tree(relation), LATERAL (
+        SELECT adnum, refobjid FROM pg_attrdef a JOIN pg_depend ON objid = a.oid
+        WHERE adrelid = member AND (classid, refclassid) = ('pg_attrdef'::regclass, 'pg_class'::regclass)
+        UNION ALL
+        SELECT refobjsubid, objid FROM pg_depend
+        WHERE (classid, refclassid, refobjid, deptype)
+              = ('pg_class'::regclass, 'pg_class'::regclass, member::oid, 'i')) source(number, id)
+    JOIN pg_sequence ON seqrelid = id, pg_attribute
+    WHERE (attrelid, attnum) = (member::oid, number)
+$$;
+
 -- The target's side.
 CREATE FUNCTION snowflake_internal.target_tables(shards int4multirange, labels text[]) RETURNS jsonb
     LANGUAGE sql VOLATILE STRICT PARALLEL UNSAFE
     SET search_path = pg_catalog, snowflake_internal, pg_temp AS $$
     SELECT jsonb_object_agg(relation::text, jsonb_build_object(
         'columns', columns_of(relation),
+        'sequences', (SELECT jsonb_object_agg(counted, reach) FROM counted_columns(ARRAY[key])),
         'has_rows', EXISTS (
             SELECT FROM move_leaves(ARRAY[key])
             WHERE has_rows(rows_of(leaf), shard_filter(format('%I', column_name), shards))),
@@ -63,6 +81,12 @@ CREATE FUNCTION snowflake_internal.target_faults(shards int4multirange,
          format('its %s has a foreign partition. Name the partitions that move.', relation))
     ) faults(applies, detail)
     WHERE applies AND there IS NOT NULL
+    UNION ALL
+    SELECT 'target', 'error',
+           format('its sequence for %s.%I would repeat values from here. Give each server''s a range of '
+                  'its own with MINVALUE and MAXVALUE, or give the column IDs.', relation, counted)
+    FROM answer, counted_columns(keys)
+    WHERE reach && (there -> 'tables' -> relation::text -> 'sequences' ->> counted::text)::numrange
 $$;
 
 -- With an unfit table in a publication, the application's own updates and deletes fail.

@@ -46,6 +46,13 @@ BEGIN
                'A removal fires no trigger. Finish the conversion or other work that made this one.'
         FROM leaves JOIN pg_trigger ON tgrelid = leaf
         WHERE tgenabled = 'A' AND tgtype & 8 <> 0 AND tgfoid <> 'refuse_sealed()'::regprocedure
+        UNION ALL
+        -- A coordinator keeps making the IDs of rows that it routes elsewhere.
+        SELECT 5, format('shards %s are still this server''s', show_shards(removed * listed)),
+               'Hand them over first, which takes them out of snowflake.shards.'
+        FROM leaves JOIN standing ON relation = leaf, listed_shards() listed
+        WHERE subscription = '' AND NOT is_copy AND removed && listed
+          AND NOT EXISTS (SELECT FROM unnest(keys) k, table_tree(k.relation) WHERE kind = 'f')
         ORDER BY 1, 2
     LOOP
         RAISE object_not_in_prerequisite_state USING

@@ -114,6 +114,28 @@ CREATE FUNCTION snowflake_internal.seal_obstacles(shards int4multirange,
     FROM unnest(keys) WHERE is_citus_table(relation)
 $$;
 
+-- The rows under a subscription's seal count as a copy, and can be removed. So it takes in no others.
+CREATE FUNCTION snowflake_internal.require_no_own_rows(sealed int4multirange,
+        keys snowflake_internal.move_key[])
+    RETURNS void LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE
+    SET search_path = pg_catalog, snowflake_internal, pg_temp SET jit = off AS $$
+DECLARE
+    culprit regclass;
+BEGIN
+    SELECT leaf INTO culprit FROM move_leaves(keys) k, LATERAL (
+        SELECT sealed - coalesce(range_agg(run), '{}') FROM seals() s, unnest(s.shards) run
+        WHERE s.relation = leaf AND subscription <> '' AND NOT is_copy) added(shards)
+    WHERE CASE WHEN NOT isempty(shards)
+               THEN has_rows(rows_of(leaf), shard_filter(format('%I', column_name), shards)) END;
+    IF FOUND THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('cannot seal for a subscription: %s has rows of shards %s', culprit,
+                             show_shards(sealed)),
+            HINT = 'The target of a move has none. Check which server this is, and how far the move is.';
+    END IF;
+END
+$$;
+
 CREATE FUNCTION snowflake_internal.seal(sealed int4multirange, keys snowflake_internal.move_key[],
         admitted text)
     RETURNS SETOF text LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE
@@ -129,6 +151,9 @@ BEGIN
     -- This is the drain. Readers go on, unless another seal may have to be dropped.
     PERFORM lock_for_seal(ARRAY(SELECT relation FROM unnest(keys)), EXISTS (
         SELECT FROM unnest(keys) JOIN seals() USING (relation) WHERE shards && sealed));
+    IF admitted <> '' THEN
+        PERFORM require_no_own_rows(sealed, keys);
+    END IF;
     PERFORM settle_mark();
     -- The shards join the key's seal of the same kind, and leave its others.
     RETURN QUERY SELECT run_durably(ARRAY(
