@@ -2,7 +2,7 @@
 use strict;
 use warnings;
 use IPC::Run;
-use Manual qw(block_starting);
+use Manual qw(blocks block_starting);
 use Portable;
 use Test::More;
 
@@ -24,14 +24,19 @@ sub reserve
 	return split /[|]/, $server->sql($call, $database);
 }
 
-# Two databases of the portable edition know as little of each other as two servers. The span reaches
-# further than the period that is set last.
-$server->sql(q{SELECT snowflake_set_pool('4500-5999', '10 min')});
+# Two databases of the portable edition know as little of each other as two servers.
+$server->sql(q{SELECT snowflake_set_pool('4500-5999', '1 minute')});
 my ($shard, undef, $end) = reserve('postgres');
-is_deeply([ (reserve('postgres', $shard, $end))[ 0, 1 ] ], [ 4500, $end ], 'the protocol\'s statement renews a span');
-my $last_end = $server->sql(block_starting('docs/pool.md', 'BEGIN;') . '\echo :last_end') =~ s/\A\s+//r;
-is($server->sql(qq{SELECT count(*), '$last_end' > to_timestamp($end / 1000.0) FROM snowflake_pool}),
-	'0|t', 'a pool that moves is emptied, and tells when its last span ends');
+my @renewed = reserve('postgres', $shard, $end);
+is("@renewed[0, 1]", "4500 $end", 'the protocol\'s statement renews a span');
+my ($on_old, $on_new) = map { $_->{text} } grep { $_->{heading} eq 'Moving it to another server' } blocks('docs/pool.md');
+$server->sql("$on_old\\connect readme\n$on_new");
+is($server->sql('SELECT count(*) FROM snowflake_pool'), 0, 'a pool that moves is emptied');
+cmp_ok((reserve('readme'))[1], '>=', $renewed[2], 'and its new server starts after the last span');
+
+$server->sql(q{SELECT snowflake_set_pool('4500-5999', '10 min')});
+$end = (reserve('postgres'))[2];
+like($server->sql("$on_old SELECT :'last_end' >= to_timestamp($end / 1000.0)"), qr/^t\z/m, 'also after one of a longer period');
 
 $server->sql(
 	q{LOAD 'snowflake'; ALTER SYSTEM SET snowflake.shard_id = 7;
