@@ -2,7 +2,7 @@
 # Runs Perl programs that drive real servers.
 
 need_tap() {
-  need perl:prove libipc-run-perl libfaketime procps:pgrep
+  need perl:prove libipc-run-perl libfaketime procps:pgrep tini:tini
   perl_modules=$(dirname "$("$system_pg_config" --pgxs)")/../test/perl
   [[ -f $perl_modules/PostgreSQL/Test/Cluster.pm ]] ||
     die "$system_pg_config comes without PostgreSQL::Test::Cluster: use one built with" \
@@ -72,8 +72,9 @@ build_tests() {
 
 pg_regress_path() { find "$bindir/.." -name pg_regress -print -quit; }
 
+# A killed server cannot start again until its processes are reaped, which some inits take seconds for.
 with_tap() {
-  unprivileged env PERL5LIB="$perl_modules:$source_copy/test/lib${PERL5LIB:+:$PERL5LIB}" \
+  unprivileged tini -s -- env PERL5LIB="$perl_modules:$source_copy/test/lib${PERL5LIB:+:$PERL5LIB}" \
     TESTDIR="$work" TESTDATADIR="$work/tmp_check" TESTLOGDIR="$work/tmp_check/log" \
     BUILD_PG_CONFIG="${make_flags[0]#*=}" TOOLS_DIR="$sandbox/tools" \
     INSTALL_PREFIX="$(dirname "${bindir#"$installation"}")" \
