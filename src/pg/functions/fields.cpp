@@ -11,7 +11,8 @@ extern "C" {
 namespace snowflake {
 namespace {
 
-Fields decode_arg(FunctionCallInfo fcinfo) {
+// Inlined, so that a scan computes only the field that it asks for.
+[[gnu::always_inline]] inline Fields decode_arg(FunctionCallInfo fcinfo) {
   const Layout& layout = layout_or_current(fcinfo, 1);
   return layout.decode(id_arg(fcinfo, 0, layout));
 }
