@@ -22,10 +22,6 @@ CREATE FUNCTION snowflake_internal.shard_of(id bigint) RETURNS integer
     LANGUAGE sql STABLE STRICT PARALLEL SAFE
     RETURN @extschema@.snowflake_shard(id);
 
-CREATE FUNCTION snowflake_internal.layout_ends_at() RETURNS timestamptz
-    LANGUAGE sql STABLE STRICT PARALLEL SAFE
-    RETURN (@extschema@.snowflake_layout_info(@extschema@.snowflake_current_layout())).ends_at;
-
 -- The caller needs the right to snowflake_advance.
 CREATE FUNCTION snowflake_internal.advance(id bigint) RETURNS void
     LANGUAGE sql VOLATILE STRICT PARALLEL UNSAFE
