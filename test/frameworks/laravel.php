@@ -20,12 +20,13 @@ function check(string $name, bool $passed): void
     echo $passed ? '' : 'not ', "ok $name\n";
 }
 
-// What migrate:fresh --drop-views does.
+// What migrate:fresh --drop-views --drop-types does.
 function migrate_fresh(string $connection): void
 {
     $schema = Manager::schema($connection);
     $schema->dropAllViews();
     $schema->dropAllTables();
+    $schema->dropAllTypes();
     $schema->create('photos', function ($table) {
         $table->bigInteger('id')->primary()->default(new Expression('snowflake.snowflake_id()'));
     });
@@ -43,8 +44,10 @@ $first = Photo::create();
 $stored = Manager::selectOne('SELECT id::text FROM photos')->id;
 check('Eloquent has the exact ID, and sends it as a string', $first->toJson() === "{\"id\":\"$stored\"}");
 Manager::statement('CREATE VIEW recent AS TABLE photos');
+Manager::statement("CREATE TYPE mood AS ENUM ('glad')");
 migrate_fresh('default');
 check('a fresh migration empties the tables, and IDs go on', Photo::count() === 0 && Photo::create()->id > $first->id);
+check('it drops the application\'s types', Manager::selectOne("SELECT to_regtype('mood') AS type")->type === null);
 
 Manager::statement('CREATE DATABASE in_public TEMPLATE extension_in_public');
 try {

@@ -8,6 +8,6 @@ use Test::More;
 
 my $server = create_team_server(snowflake => 'instagram');
 $server->sql('CREATE DATABASE extension_in_public TEMPLATE postgres IS_TEMPLATE true');
-run_steps($server, 3, q{.}, qw(php laravel.php));
+run_steps($server, 4, q{.}, qw(php laravel.php));
 
 done_testing();

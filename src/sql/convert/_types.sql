@@ -40,9 +40,12 @@ CREATE TYPE snowflake_internal.convert_request AS (
     objects snowflake_internal.convert_object[]);
 
 -- In the order in which they run. `clear` is last because snowflake_advance cannot be rolled back.
-CREATE TYPE snowflake_internal.convert_phase AS ENUM (
-    'old keys', 'detach', 'drop views', 'strip', 'rewrite', 'columns', 'default', 'indexes',
-    'constraints', 'views', 'grants', 'refresh', 'attach', 'comments', 'renew', 'analyze', 'clear');
+CREATE FUNCTION snowflake_internal.convert_phases() RETURNS text[] LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN ARRAY['old keys', 'detach', 'drop views', 'strip', 'rewrite', 'columns', 'default', 'indexes',
+             'constraints', 'views', 'grants', 'refresh', 'attach', 'comments', 'renew', 'analyze', 'clear'];
+
+-- It is no enum, since Laravel's --drop-types would try to drop that.
+CREATE DOMAIN snowflake_internal.convert_phase AS text CHECK (VALUE = ANY (snowflake_internal.convert_phases()));
 
 -- `place` orders the steps of one phase. The statement is null if the object lacks what it would
 -- restore, such as a comment.

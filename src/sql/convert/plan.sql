@@ -76,7 +76,7 @@ AS $$
                      AND EXISTS (SELECT FROM unnest(s.locks) l WHERE convert_needs_path(l))
                 THEN request.path END
     FROM convert_steps(request, generator) s WHERE s.statement IS NOT NULL
-    ORDER BY s.phase, s.place, s.statement COLLATE "C"
+    ORDER BY array_position(convert_phases(), s.phase::text), s.place, s.statement COLLATE "C"
 $$;
 
 CREATE FUNCTION snowflake_internal.convert_locks(request snowflake_internal.convert_request)
