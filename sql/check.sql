@@ -23,6 +23,7 @@ CREATE TABLE named (fine bigint DEFAULT snowflake_id(7, 'default'), a bigint DEF
                     b bigint DEFAULT snowflake_nextval('9000'), c bigint DEFAULT snowflake_id(-1),
                     d bigint DEFAULT snowflake_id(layout => 'default', shard => 9000),
                     e bigint DEFAULT snowflake_id(layout => 'twitter'),
+                    f text DEFAULT to_hex(snowflake_id(9000::smallint)), g numeric DEFAULT snowflake_id(9000),
                     computed bigint DEFAULT snowflake_id(9000 - 8999),
                     unreached bigint DEFAULT CASE WHEN current_user = '' THEN snowflake_id(9000) END);
 SELECT status, unnest(string_to_array(detail, '; ')) FROM snowflake_check() WHERE name = 'columns';

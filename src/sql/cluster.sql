@@ -152,12 +152,13 @@ CREATE FUNCTION @extschema@.snowflake_check_cluster()
     SET search_path = pg_catalog, snowflake_internal, pg_temp SET jit = off AS $$
     WITH fixed AS (
         SELECT 'defaults' AS name, 'error' AS status,
-               format('%s names shard %s on every node; take the shard out of it', label, shard) AS detail
+               format('%s names shard %s on every node; take the shard out of it',
+                      default_label(table_id, number, domain_id), shard) AS detail
         FROM check_constants()
         WHERE shard IS NOT NULL AND CASE
             WHEN table_id IS NOT NULL THEN is_citus_table(table_id)
             ELSE EXISTS (SELECT FROM pg_depend
-                         WHERE (refclassid, refobjid) = ('pg_type'::regclass, to_regtype(label))
+                         WHERE (refclassid, refobjid) = ('pg_type'::regclass, domain_id)
                            AND classid = 'pg_class'::regclass AND is_citus_table(objid)) END)
     SELECT * FROM compare_nodes((SELECT jsonb_agg(answer) FROM ask_nodes() answer),
                                 '{versions,layouts,shards,defaults,clocks}',

@@ -1,8 +1,8 @@
 # Builds the install script, and an update from each release, from the topic files.
 
 # In the order of their dependencies. A topic is a file, or a folder of files.
-TOPICS = editions layouts horizon generator reading text_forms public_ids routing planner aliases old_keys \
-	keyring partitions registry stats check cluster convert online pool moves
+TOPICS = editions layouts horizon generator reading text_forms public_ids routing planner aliases catalog \
+	old_keys keyring partitions registry stats check cluster convert online pool moves
 # No release has an object of these, but for functions, so an update runs every statement in them.
 NEW_TOPICS = aliases old_keys keyring convert online pool moves editions
 

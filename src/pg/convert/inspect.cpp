@@ -1,10 +1,8 @@
-// What only the server can say of a table's default, its partitions, its sequence and its rows.
+// What only the server can say of a table's partitions, its sequence and its rows.
 #include "pg/convert/support.h"
 #include "pg/support/values.h"
 
 extern "C" {
-#include "catalog/pg_attrdef.h"
-#include "nodes/nodeFuncs.h"
 #include "partitioning/partbounds.h"
 #include "partitioning/partdesc.h"
 #include "utils/partcache.h"
@@ -12,39 +10,6 @@ extern "C" {
 
 namespace snowflake {
 namespace {
-
-// From the catalog, so that it waits for no lock on the table.
-Node* find_default(Oid table, int16 number) {
-  std::array<ScanKeyData, 2> keys{};
-  ScanKeyInit(keys.data(), Anum_pg_attrdef_adrelid, BTEqualStrategyNumber, F_OIDEQ,
-              ObjectIdGetDatum(table));
-  ScanKeyInit(&keys[1], Anum_pg_attrdef_adnum, BTEqualStrategyNumber, F_INT2EQ,
-              Int16GetDatum(number));
-  Relation catalog = table_open(AttrDefaultRelationId, AccessShareLock);
-  SysScanDesc scan = systable_beginscan(catalog, AttrDefaultIndexId, true, nullptr, 2, keys.data());
-  Node* expression = nullptr;
-  if (HeapTuple row = systable_getnext(scan)) {
-    bool is_null = false;
-    const Datum tree = heap_getattr(row, Anum_pg_attrdef_adbin, catalog->rd_att, &is_null);
-    expression = static_cast<Node*>(stringToNode(TextDatumGetCString(tree)));
-  }
-  systable_endscan(scan);
-  table_close(catalog, AccessShareLock);
-  return expression;
-}
-
-// -1 if it is no constant.
-int64_t constant_of(Node* argument) {
-  if (IsA(argument, NamedArgExpr)) {
-    argument = reinterpret_cast<Node*>(castNode(NamedArgExpr, argument)->arg);
-  }
-  if (IsA(argument, FuncExpr) && castNode(FuncExpr, argument)->funcid == F_INT8_INT4) {
-    argument = static_cast<Node*>(linitial(castNode(FuncExpr, argument)->args));
-  }
-  if (!IsA(argument, Const) || castNode(Const, argument)->constisnull) return -1;
-  const Datum value = castNode(Const, argument)->constvalue;
-  return exprType(argument) == INT4OID ? DatumGetInt32(value) : DatumGetInt64(value);
-}
 
 bool has_partition_for(Relation table, Datum id) {
   const PartitionKeyData* key = RelationGetPartitionKey(table);
@@ -66,19 +31,6 @@ Oid owner_of(Oid table) {
 }
 
 }  // namespace
-
-SQL_FUNCTION(convert_default_call) {
-  Node* expression = strip_implicit_coercions(find_default(PG_GETARG_OID(0), PG_GETARG_INT16(1)));
-  if (expression == nullptr || !IsA(expression, FuncExpr)) PG_RETURN_NULL();
-  const auto* call = castNode(FuncExpr, expression);
-  std::optional<Datum> shard;
-  ListCell* cell = nullptr;
-  foreach (cell, call->args) {
-    auto* argument = static_cast<Node*>(lfirst(cell));
-    if (exprType(argument) == INT8OID) shard = Int64GetDatum(constant_of(argument));
-  }
-  return make_row(fcinfo, {ObjectIdGetDatum(call->funcid), shard});
-}
 
 SQL_FUNCTION(convert_has_room) {
   if (get_rel_relkind(PG_GETARG_OID(0)) != RELKIND_PARTITIONED_TABLE) PG_RETURN_NULL();

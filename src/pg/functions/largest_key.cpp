@@ -7,6 +7,7 @@ extern "C" {
 #include "catalog/pg_am.h"
 #include "catalog/pg_opfamily.h"
 #include "catalog/pg_type.h"
+#include "storage/bufmgr.h"
 #include "utils/rel.h"
 }
 
@@ -43,6 +44,7 @@ Relation open_index_on(Relation table, AttrNumber column) {
 
 // -1 if there is none.
 int64_t largest_in(Relation table, AttrNumber column, int64_t at_most, bool may_scan) {
+  if (RelationGetNumberOfBlocks(table) == 0) return -1;  // Opening an index costs much more.
   ScanKeyData key;
   ScanKeyInit(&key, column, BTLessEqualStrategyNumber, F_INT8LE, Int64GetDatum(at_most));
   int64_t largest = -1;
@@ -80,8 +82,10 @@ SQL_FUNCTION(snowflake_largest_key) {
   }
   int64_t largest = -1;
   if (Relation table = try_relation_open(table_id, NoLock)) {
-    const AttrNumber column = get_attnum(table_id, NameStr(*PG_GETARG_NAME(1)));
-    if (column > 0 && is_readable(table) && getBaseType(get_atttype(table_id, column)) == INT8OID) {
+    TupleDesc columns = RelationGetDescr(table);
+    const auto column = static_cast<AttrNumber>(SPI_fnumber(columns, NameStr(*PG_GETARG_NAME(1))));
+    if (column > 0 && is_readable(table) &&
+        getBaseType(SPI_gettypeid(columns, column)) == INT8OID) {
       largest = largest_in(table, column, PG_GETARG_INT64(2), is_thorough);
     }
     relation_close(table, NoLock);

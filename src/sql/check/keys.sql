@@ -16,11 +16,11 @@ DECLARE
     faults text[];
 BEGIN
     WITH stored AS MATERIALIZED (
-        SELECT table_id, column_name,
-               least(coalesce(largest_key(table_id, column_name, 9223372036854775807, false), 0),
-                     last_id) AS largest,
-               largest_key(table_id, column_name, last_small, false) AS small
-        FROM id_columns(false)
+        SELECT table_id, column_name, least(largest, last_id) AS largest,
+               CASE WHEN largest <= last_small THEN largest
+                    ELSE largest_key(table_id, column_name, last_small, false) END AS small
+        FROM id_columns(false), largest_key(table_id, column_name, 9223372036854775807, false) largest
+        WHERE largest IS NOT NULL
     ), judged AS (
         -- The horizon is read after the keys, since it moves before they are stored.
         SELECT format('%s.%I', table_id::regclass, column_name) AS label, largest, small,

@@ -33,11 +33,12 @@ AS $$
     ), short AS (
         SELECT parent, CASE WHEN ready IS NULL AND NOT has_default THEN 'error' ELSE 'warning' END AS level,
                coalesce('after ' || time_of(upper(ready)::bigint), 'for the present') AS lack
-        FROM by_id, first_id(clock_timestamp()) present,
-             LATERAL (SELECT (SELECT ids FROM unnest(partitioned_ids(parent)) ids
-                              WHERE ids @> present::numeric) AS ready,
-                             (SELECT stop::numeric - first FROM partition_bounds(parent)
-                              WHERE first <= present AND present < stop) AS width OFFSET 0) p
+        FROM by_id CROSS JOIN first_id(clock_timestamp()) present
+             CROSS JOIN LATERAL (
+                 SELECT range_agg(numrange(first, stop)) AS taken,
+                        min(stop::numeric - first) FILTER (WHERE first <= present AND present < stop) AS width
+                 FROM partition_bounds(parent)) bounds
+             LEFT JOIN unnest(taken) ready ON ready @> present::numeric
         WHERE ready IS NULL
            OR upper(ready) < least(first_id(clock_timestamp() + '72 hours'), present + 2 * width))
     SELECT 'partitions', coalesce(min(level), 'ok'),

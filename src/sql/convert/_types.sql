@@ -26,10 +26,10 @@ CREATE TYPE snowflake_internal.convert_content AS (
     smallest_id bigint,  -- of those that are IDs in the database's layout
     obstacle snowflake_internal.convert_problem);
 
--- Something that depends on a column that changes, which is `used`. Its fate is one of:
+-- Something that depends on a column that changes. Its fate is one of:
 --   carried  the plan drops it, and makes it anew
 --   kept     ALTER TABLE sees to it, or it belongs to a column or view and goes with that
---   stuck    it is an obstacle
+--   stuck    it is an obstacle, and `used` names that column
 CREATE TYPE snowflake_internal.convert_object AS (
     kind text, id oid, relation regclass, fate text, depth integer, label text, used text);
 

@@ -3,37 +3,6 @@
 -- Each step is a function of its own that looks up one object. That keeps the whole linear in the
 -- schema, whatever the planner guesses of an array or of a catalog without statistics.
 
-CREATE FUNCTION snowflake_internal.convert_depending_on(used_catalog regclass, used oid)
-    RETURNS TABLE (catalog oid, id oid, part integer, used_part integer, kind "char")
-    LANGUAGE plpgsql STABLE PARALLEL SAFE ROWS 3 SET search_path = pg_catalog, snowflake_internal, pg_temp
-AS $$
-BEGIN
-    RETURN QUERY SELECT classid, objid, objsubid, refobjsubid, deptype FROM pg_depend
-                 WHERE (refclassid, refobjid) = (used_catalog, used);
-END
-$$;
-
--- The columns that reference one, and those of its name in its table's parents and heirs.
-CREATE FUNCTION snowflake_internal.convert_neighbours(relation oid, column_name name)
-    RETURNS TABLE (table_id oid, name name) LANGUAGE plpgsql STABLE PARALLEL SAFE ROWS 2
-    SET search_path = pg_catalog, snowflake_internal, pg_temp
-AS $$
-DECLARE
-    number CONSTANT smallint := attnum FROM pg_attribute WHERE (attrelid, attname) = (relation, column_name);
-BEGIN
-    RETURN QUERY
-    SELECT a.attrelid, a.attname FROM convert_depending_on('pg_class', relation) d
-    JOIN pg_constraint k ON (k.tableoid, k.oid, k.confrelid) = (d.catalog, d.id, relation)
-    JOIN pg_attribute a ON (a.attrelid, a.attnum) = (k.conrelid, k.conkey[array_position(k.confkey, number)])
-    WHERE d.used_part = number
-    UNION ALL
-    SELECT inhrelid, column_name FROM pg_inherits WHERE inhparent = relation
-    UNION ALL
-    SELECT inhparent, column_name FROM pg_inherits JOIN pg_attribute ON attrelid = inhparent
-    WHERE (inhrelid, attname) = (relation, column_name);
-END
-$$;
-
 -- A table, and its heirs and partitions to any depth.
 CREATE FUNCTION snowflake_internal.convert_family(relation regclass) RETURNS SETOF regclass
     LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE ROWS 1
@@ -87,22 +56,33 @@ BEGIN
 END
 $$;
 
+-- A column's default or generating expression, in a form that parses back the same.
+CREATE FUNCTION snowflake_internal.convert_expression(relation oid, column_name name) RETURNS text
+    LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, snowflake_internal, pg_temp
+    SET extra_float_digits = 3 SET datestyle = 'ISO' SET intervalstyle = 'postgres' SET standard_conforming_strings = on
+AS $$
+DECLARE
+    number CONSTANT smallint := attnum FROM pg_attribute WHERE (attrelid, attname) = (relation, column_name);
+BEGIN
+    RETURN pg_get_expr(adbin, adrelid) FROM pg_attrdef WHERE (adrelid, adnum) = (relation, number);
+END
+$$;
+
 CREATE FUNCTION snowflake_internal.convert_describe(table_id oid, column_name name, is_key boolean,
         is_regenerated boolean, shard bigint)
     RETURNS snowflake_internal.convert_column LANGUAGE plpgsql STABLE PARALLEL SAFE
     SET search_path = pg_catalog, snowflake_internal, pg_temp
-    SET extra_float_digits = 3 SET datestyle = 'ISO' SET intervalstyle = 'postgres' SET standard_conforming_strings = on
 AS $$
 DECLARE
     a record;
     c convert_column;
 BEGIN
-    SELECT attnum, atttypid, atttypmod, attinhcount, attidentity, attgenerated, relkind, relispartition
+    SELECT attnum, atttypid, atttypmod, attinhcount, attidentity, attgenerated, atthasdef, relkind, relispartition
     INTO a FROM pg_attribute, pg_class WHERE (attrelid, attname, oid) = (table_id, column_name, table_id);
     c := (table_id, column_name, a.attnum, format('%s.%I', table_id::regclass, column_name), a.atttypid,
           format_type(a.atttypid, a.atttypmod), is_key, false, false, is_regenerated, false,
           a.attinhcount > 0, a.relkind <> 'p', a.attidentity, a.attgenerated,
-          (SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef WHERE (adrelid, adnum) = (table_id, a.attnum)));
+          CASE WHEN a.atthasdef THEN convert_expression(table_id, column_name) END);
     -- A generated integer is widened with what it reads, since it may be as large.
     c.is_widened := c.type IN ('smallint'::regtype, 'integer'::regtype);
     IF NOT (c.is_widened OR is_regenerated OR c.type = 'bigint'::regtype) THEN
@@ -110,9 +90,12 @@ BEGIN
     END IF;
     -- ALTER TABLE would lose the names and comments of what is on partitions.
     c.is_stripped := is_regenerated OR c.is_widened AND (a.relispartition OR a.relkind = 'p');
-    c.needs_default := is_key AND (c.is_widened OR NOT EXISTS (
-        SELECT FROM convert_default_call(table_id, a.attnum) call
-        WHERE call.function = ANY (generators()) AND call.shard IS NOT DISTINCT FROM convert_describe.shard));
+    c.needs_default := is_key;
+    IF is_key AND NOT c.is_widened THEN
+        c.needs_default := NOT EXISTS (
+            SELECT FROM convert_default_call(table_id, a.attnum) call
+            WHERE call.function = ANY (generators()) AND call.shard IS NOT DISTINCT FROM convert_describe.shard);
+    END IF;
     RETURN c;
 END
 $$;
@@ -121,18 +104,21 @@ CREATE FUNCTION snowflake_internal.convert_columns(named snowflake_internal.conv
     RETURNS snowflake_internal.convert_column[] LANGUAGE sql STABLE PARALLEL SAFE
     SET search_path = pg_catalog, snowflake_internal, pg_temp
 AS $$
-    WITH RECURSIVE linked(table_id, name) AS (
-        SELECT relation::oid, name FROM unnest(named)
-        UNION
-        SELECT n.* FROM linked l, convert_neighbours(l.table_id, l.name) n
+    WITH linked(table_id, name) AS (
+        SELECT table_id, column_name
+        FROM (SELECT array_agg(relation::oid),
+                     array_agg((SELECT attnum FROM pg_attribute WHERE (attrelid, attname) = (relation, name)))
+              FROM unnest(named)) n(tables, numbers), linked_columns(tables, numbers, true)
     ), roles(table_id, name, is_key, is_regenerated) AS (
         SELECT table_id, name, false, false FROM linked
         UNION ALL
         SELECT relation, name, is_key, false FROM unnest(named)
         UNION ALL
         SELECT l.table_id, g.name, false, true
-        FROM linked l, convert_describe(l.table_id, l.name, false, false, NULL) c,
-             convert_generated_from(l.table_id, c.number) g
+        FROM (SELECT * FROM linked
+              WHERE (SELECT bool_or(attgenerated <> '') FROM pg_attribute WHERE attrelid = table_id AND attnum > 0)
+              OFFSET 0) l,
+             convert_describe(l.table_id, l.name, false, false, NULL) c, convert_generated_from(l.table_id, c.number) g
         WHERE c.is_widened)
     SELECT ARRAY(SELECT convert_describe(table_id, name, bool_or(is_key), bool_or(is_regenerated), shard)
                  FROM roles GROUP BY table_id, name ORDER BY table_id, name)

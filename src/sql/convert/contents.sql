@@ -20,9 +20,10 @@ DECLARE
     found_values bigint[];
 BEGIN
     found_values := convert_evaluate(c.relation, format(
-        'SELECT ARRAY[(SELECT max(%1$I) FROM %2$s), (SELECT max(%1$I) FROM %2$s WHERE %3$L AND %1$I < %4$s),
-                      (SELECT min(%1$I) FROM %2$s WHERE %3$L AND %1$I >= %4$s), %5$s]',
-        c.name, c.relation, NOT c.is_widened, border,
+        CASE WHEN c.is_widened THEN 'SELECT ARRAY[max(%1$I), NULL, NULL, %4$s] FROM %2$s'
+             ELSE 'SELECT ARRAY[(SELECT max(%1$I) FROM %2$s), (SELECT max(%1$I) FROM %2$s WHERE %1$I < %3$s),
+                                (SELECT min(%1$I) FROM %2$s WHERE %1$I >= %3$s), %4$s]' END,
+        c.name, c.relation, border,
         coalesce('(SELECT last_value FROM ' || sequence || ' WHERE is_called)', 'NULL')), path);
     SELECT found_values[1], found_values[2], found_values[3], found_values[4] INTO largest, below, above, counter;
 END

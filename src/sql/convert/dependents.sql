@@ -107,16 +107,16 @@ AS $$
                    WHEN o.kind = 'column' THEN 'kept'
                    WHEN o.kind IN ('statistics', 'publication') OR d.how <> 'column' THEN 'carried'
                    ELSE 'kept' END AS fate,
-               d.depth, o.label, pg_describe_object('pg_class'::regclass, d.used, d.used_part) AS used
+               d.depth, o.label, d.used, d.used_part
         FROM convert_dependents(columns) d, convert_classify(d.catalog, d.id, d.part) o
     ), listed AS (
         TABLE judged
         UNION ALL
         -- An index cannot be dropped under the foreign keys that use it.
-        SELECT o.kind, o.id, o.relation, 'carried', 1, o.label, j.used
+        SELECT o.kind, o.id, o.relation, 'carried', 1, o.label, j.used, j.used_part
         FROM judged j, convert_depending_on('pg_class', j.id) d, convert_classify(d.catalog, d.id, 0) o
         WHERE (j.kind, j.fate, o.kind) = ('index', 'carried', 'foreign key'))
     SELECT kind, id, relation, CASE WHEN bool_or(fate = 'stuck') THEN 'stuck' ELSE min(fate) END, max(depth),
-           min(label), coalesce(min(used) FILTER (WHERE fate = 'stuck'), min(used))
+           min(label), min(pg_describe_object('pg_class'::regclass, used, used_part)) FILTER (WHERE fate = 'stuck')
     FROM listed GROUP BY kind, id, relation
 $$;

@@ -102,7 +102,8 @@ AS $$
 DECLARE
     -- From the name of each sequence, and of its table for pg_get_serial_sequence, to the key.
     sources CONSTANT jsonb := jsonb_object_agg(lower((SELECT relname FROM pg_class WHERE oid = named)), k.label)
-                              FROM unnest(keys) k, convert_sequences(k.relation, k.number) s, unnest(ARRAY[s, k.relation]) named;
+                              FROM unnest(keys) k, convert_sequences(k.relation, k.number) s, unnest(ARRAY[s, k.relation]) named
+                              WHERE cardinality(functions) > 0;
 BEGIN
     RETURN QUERY
     SELECT NULL, u.label, format('calls %s for %s, whose sequence will no longer be used',

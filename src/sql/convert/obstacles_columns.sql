@@ -13,14 +13,29 @@ BEGIN
     ELSIF c.is_inherited THEN
         RETURN NEXT convert_problem('0A000', c.label, 'is inherited', 'Convert the parent table.');
     END IF;
+    IF c.identity = '' THEN RETURN; END IF;
     -- Dropping an identity drops its sequence.
     RETURN QUERY
     SELECT '0A000', pg_describe_object(d.catalog, d.id, d.part),
            'depends on the sequence of the identity column ' || c.label,
            'Drop it, convert, and create it again, all in one transaction.'
     FROM convert_owned_sequences(c.relation, c.number) s, convert_depending_on('pg_class', s.sequence) d
-    WHERE c.identity <> '' AND s.is_identity;
+    WHERE s.is_identity;
 END
+$$;
+
+CREATE FUNCTION snowflake_internal.convert_is_partition_key(c snowflake_internal.convert_column) RETURNS boolean
+    LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, snowflake_internal, pg_temp
+AS $$
+    SELECT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, objsubid, refobjid, deptype)
+                                               = ('pg_class'::regclass, c.relation, c.number, c.relation, 'i'))
+$$;
+
+CREATE FUNCTION snowflake_internal.convert_is_like_parent(c snowflake_internal.convert_column) RETURNS boolean
+    LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, snowflake_internal, pg_temp
+AS $$
+    SELECT EXISTS (SELECT FROM pg_inherits
+                   WHERE inhrelid = c.relation AND convert_expression(inhparent, c.name) = c.expression)
 $$;
 
 CREATE FUNCTION snowflake_internal.convert_widening_obstacles(c snowflake_internal.convert_column)
@@ -32,17 +47,14 @@ DECLARE
 BEGIN
     SELECT relkind, reloftype, attinhcount, attislocal INTO a FROM pg_attribute, pg_class
     WHERE (attrelid, attnum, oid) = (c.relation, c.number, c.relation);
-    IF EXISTS (SELECT FROM pg_depend WHERE (classid, objid, objsubid, refobjid, deptype)
-                                           = ('pg_class'::regclass, c.relation, c.number, c.relation, 'i')) THEN
+    IF a.relkind = 'p' AND convert_is_partition_key(c) THEN
         RETURN NEXT convert_problem('0A000', c.label, 'is a partition key, whose type cannot change',
             'Create a table with a bigint key and the same partitions, and copy the rows into it.');
     END IF;
     IF c.is_widened AND NOT c.is_key AND c.type NOT IN ('smallint'::regtype, 'integer'::regtype) THEN
         RETURN NEXT convert_problem('0A000', c.label, 'has type ' || c.type_name, 'Change its type to bigint first.');
     END IF;
-    IF a.attinhcount > 1 OR c.is_regenerated AND c.is_inherited AND (a.attislocal OR NOT EXISTS (
-            SELECT FROM pg_inherits, convert_describe(inhparent, c.name, false, true, NULL) parent
-            WHERE inhrelid = c.relation AND parent.expression = c.expression)) THEN
+    IF a.attinhcount > 1 OR c.is_regenerated AND c.is_inherited AND (a.attislocal OR NOT convert_is_like_parent(c)) THEN
         RETURN NEXT convert_problem('0A000', c.label, 'is defined in more than one table that it inherits or belongs to',
             'Detach it with ALTER TABLE ... NO INHERIT, widen it, and attach it again afterwards.');
     END IF;
@@ -50,15 +62,23 @@ BEGIN
         RETURN NEXT convert_problem('0A000', c.label, 'takes its type from elsewhere',
             'Change the type in its composite type or on its foreign server, and then here.');
     END IF;
-    RETURN QUERY
+END
+$$;
+
+-- The indexes whose operator class has no counterpart for bigint.
+CREATE FUNCTION snowflake_internal.convert_class_obstacles(columns snowflake_internal.convert_column[])
+    RETURNS SETOF snowflake_internal.convert_problem LANGUAGE sql STABLE PARALLEL SAFE
+    SET search_path = pg_catalog, snowflake_internal, pg_temp
+AS $$
     SELECT '0A000', format('index %s', indexrelid::regclass),
            format('uses the operator class %s, which does not take bigint', o.opcname),
            'Drop it, convert, and create it again with a class for bigint.'
-    FROM pg_index, unnest(indkey::smallint[], indclass::oid[]) k(number, class) JOIN pg_opclass o ON o.oid = k.class
-    WHERE c.is_widened AND (indrelid, k.number, o.opcintype) = (c.relation, c.number, c.type)
-      AND NOT (o.opcdefault AND EXISTS (SELECT FROM pg_opclass w WHERE w.opcdefault
-                                          AND (w.opcmethod, w.opcintype) = (o.opcmethod, 'bigint'::regtype)));
-END
+    FROM unnest(columns) c, LATERAL (
+        SELECT indexrelid, indclass[n] AS class FROM pg_index, generate_subscripts(indclass, 1) n
+        WHERE indrelid = c.relation AND indkey[n] = c.number OFFSET 0) k JOIN pg_opclass o ON o.oid = k.class
+    WHERE c.is_widened AND o.opcintype = c.type
+      AND NOT (o.opcdefault AND o.opcmethod IN (SELECT opcmethod FROM pg_opclass
+                                                WHERE opcdefault AND opcintype = 'bigint'::regtype))
 $$;
 
 -- A generated column keeps its place and its values, or else is an obstacle.
@@ -154,6 +174,7 @@ BEGIN
             RETURN QUERY SELECT * FROM convert_check_obstacles(c, request.path);
         END IF;
     END LOOP;
+    RETURN QUERY SELECT * FROM convert_class_obstacles(request.columns);
     -- Among subpartitions of one level, those of past periods need no room.
     RETURN QUERY
     SELECT '23514', min(p.label), 'has no partition for the new IDs',

@@ -125,7 +125,8 @@ BEGIN
     SELECT array_agg(label) AS labels, array_agg(text) AS texts, array_agg(view) AS views INTO trials
     FROM (SELECT o.label, text, CASE o.kind WHEN 'view' THEN o.id ELSE 0 END, o.kind <> 'view', o.depth
           FROM unnest(request.objects) o, convert_texts(o) text
-          WHERE o.fate <> 'stuck' AND o.depth < 1000 AND text IS NOT NULL
+          WHERE o.fate <> 'stuck' AND o.kind NOT IN ('column', 'sequence', 'foreign key') AND o.depth < 1000
+            AND text IS NOT NULL
           UNION ALL
           SELECT label, format('SELECT %s FROM %s', expression, relation), 0, true, 0
           FROM unnest(request.columns) WHERE is_regenerated

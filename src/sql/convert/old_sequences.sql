@@ -6,11 +6,13 @@
 CREATE FUNCTION snowflake_internal.convert_called_sequences() RETURNS SETOF regclass
     LANGUAGE sql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, snowflake_internal, pg_temp SET jit = off
 AS $$
-    SELECT s.sequence FROM unnest(generators()) g, convert_depending_on('pg_proc', g) d,
-           LATERAL (SELECT adrelid, adnum FROM pg_attrdef WHERE (tableoid, oid) = (d.catalog, d.id) LIMIT 1) key,
-           convert_owned_sequences(key.adrelid, key.adnum) s
-    WHERE CASE WHEN convert_is_counting(s.sequence) THEN NOT convert_is_distributed(s.sequence)
-               AND NOT EXISTS (SELECT FROM convert_depending_on('pg_class', s.sequence) WHERE kind = 'n') END
+    SELECT seqrelid::regclass FROM pg_sequence, LATERAL (
+        SELECT (SELECT oid FROM pg_attrdef WHERE (adrelid, adnum) = (refobjid, refobjsubid::smallint)) FROM pg_depend
+        WHERE (classid, objid) = ('pg_class'::regclass, seqrelid) AND refobjsubid > 0 OFFSET 0) owner(default_id)
+    WHERE CASE WHEN default_id NOT IN (SELECT id FROM unnest(generators()) g, convert_depending_on('pg_proc', g)
+                                       WHERE catalog = 'pg_attrdef'::regclass) OR default_id IS NULL THEN false
+               WHEN convert_is_counting(seqrelid) THEN NOT convert_is_distributed(seqrelid)
+               AND NOT EXISTS (SELECT FROM convert_depending_on('pg_class', seqrelid) WHERE kind = 'n') END
 $$;
 
 CREATE FUNCTION snowflake_internal.convert_findings() RETURNS TABLE (name text, status text, detail text)

@@ -30,13 +30,13 @@ BEGIN
         EXECUTE format('LOCK TABLE ONLY %s IN SHARE UPDATE EXCLUSIVE MODE', parent);
     END IF;
 
-    SELECT expression, substring(expression FROM '''(time=[^'']*)''') AS layout,
-           attidentity <> '' OR expression ^@ 'nextval(' AS is_sequence
+    SELECT (default_constants(tree)).layout,
+           attidentity <> '' OR pg_get_expr(tree, 0) ^@ 'nextval(' AS is_sequence
     INTO source
     FROM pg_partitioned_table JOIN pg_attribute ON (attrelid, attnum) = (partrelid, partattrs[0])
          JOIN pg_type t ON t.oid = atttypid
          LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum),
-         pg_get_expr(coalesce(adbin, t.typdefaultbin), 0) expression
+         coalesce(adbin, t.typdefaultbin) tree
     WHERE partrelid = parent;
     IF source.layout <> current_layout() THEN
         RAISE object_not_in_prerequisite_state USING
