@@ -1,8 +1,8 @@
 #include "pg/catalog/citus_layout.h"
 
+#include "pg/catalog/citus_ask.h"
 #include "pg/catalog/records.h"
 #include "pg/catalog/stored.h"
-#include "pg/support/query.h"
 #include "pg/support/values.h"
 
 namespace snowflake {
@@ -34,16 +34,6 @@ const char* records_query(bool is_updated) {
       "bool_and(pg_has_role(proowner, 'pg_database_owner'::name, 'USAGE'::text) IS NOT FALSE)",
       fingerprint_query("{layout_in_use,dumped_layout}", is_updated), kLayoutRecord, kOldKeysRecord,
       kLayoutRecord, kOldKeysRecord);
-}
-
-// The action gets the node's name, whether the query ran, and its one value or its error.
-void ask_nodes(const char* condition, const char* query, auto action) {
-  for_each_row(
-      psprintf("SELECT nodename || ':' || nodeport, success, result FROM pg_dist_node, "
-               "master_run_on_worker(ARRAY[nodename], ARRAY[nodeport], ARRAY[%s::text], false) "
-               "WHERE noderole = 'primary' AND isactive AND %s",
-               quote_literal_cstr(psprintf("WITH answer AS (%s) TABLE answer", query)), condition),
-      [&](auto column) { action(column(1), *column(2) == 't', column(3)); });
 }
 
 }  // namespace
