@@ -42,5 +42,18 @@ my $closed = Etcd->create('closed', flags => ['--enable-grpc-gateway=false']);
 my $reader = Server->create('reader', conf => [ "snowflake.registry = '" . $closed->url . q{'} ]);
 like($reader->complaint('TABLE snowflake_leases'), qr/404.*JSON gateway.*enable-grpc-gateway/,
 	'without its gateway, the error says how to turn that on');
+$closed->crash;
+
+SKIP:
+{
+	skip 'this etcd has one port for gRPC and HTTP', 2
+	  if join(q{}, PostgreSQL::Test::Utils::run_command([qw(etcd --help)])) !~ /--listen-client-http-urls/;
+	my $gateway = '127.0.0.1:' . PostgreSQL::Test::Cluster::get_free_port();
+	my $split = Etcd->create('split', flags => ["--listen-client-http-urls=http://$gateway"]);
+	$reader->reconfigure("snowflake.registry = '" . $split->url . q{'});
+	like($reader->complaint('TABLE snowflake_leases'), qr/no JSON gateway.*--listen-client-http-urls/,
+		'on a port for gRPC alone, the error says which to use');
+	like(holder('guided', 1, "etcd://$gateway/snowflake")->first_id_after_refusals, qr/^\d+\z/, 'and that one leases');
+}
 
 done_testing();
