@@ -52,24 +52,29 @@ like(
 	$refused, 'so is one from SET LOCAL');
 like($coordinator->sql(q{SELECT result FROM run_command_on_workers('SELECT snowflake_nextval_batch(1, 7)')}),
 	qr/\A(.*is not owned.*\n?){2}\z/, 'and one in a command');
-# Not every release of Citus passes it on by itself.
-$_->sql('ALTER DATABASE postgres SET snowflake.shard_id = 7') for $coordinator, @workers;
+# Citus 13.2 passes it on, and refuses it on a worker. 13.0 does neither.
+$coordinator->sql('ALTER DATABASE postgres SET snowflake.shard_id = 7');
+my @unreached = grep { $_->sql('SHOW snowflake.shard_id') ne '7' } @workers;
+$_->sql('ALTER DATABASE postgres SET snowflake.shard_id = 7') for @unreached;
 like($coordinator->complaint($copy), $refused, 'and from ALTER DATABASE');
 like(faults('cluster'), qr/^shards\|error\|\S+ and \S+ and \S+ claim shard 7;/, 'which the check finds');
-$_->sql('ALTER DATABASE postgres RESET snowflake.shard_id') for $coordinator, @workers;
+$_->sql('ALTER DATABASE postgres RESET snowflake.shard_id') for $coordinator, @unreached;
 
 $coordinator->sql('ALTER TABLE target ALTER id SET DEFAULT snowflake_nextval(1341)');
 like($coordinator->complaint($copy), $refused, 'and from the default');
 like(faults('cluster'), qr/^defaults\|error\|public.target.id names shard 1341/, 'which the check finds');
-is(outcome('INSERT INTO target (tenant) VALUES (1)'), '1|{1341}', 'the coordinator may name a shard');
+$coordinator->reconfigure(q{snowflake.shards = '0, 1341'});
+is(outcome('INSERT INTO target (tenant) VALUES (1)'), '1|{1341}', 'the coordinator may name a shard of its list');
+$coordinator->reconfigure(q{snowflake.shards = ''});
 $coordinator->sql('ALTER TABLE target ALTER id SET DEFAULT snowflake_nextval()');
 
 $workers[$_]->reconfigure('snowflake.shard_id = ' . (10 + $_)) for 0, 1;
-is(outcome($copy), '100000|{10,11}', 'a configured shard is the worker\'s own');
+like($coordinator->complaint($copy), $refused, 'and from the configuration file');
 $workers[$_]->reconfigure("snowflake.shards = '1$_, 2$_'") for 0, 1;
+is(outcome($copy), '100000|{10,11}', 'with a list, a configured shard is the worker\'s own');
 is( outcome(
 		q{INSERT INTO target SELECT tenant, snowflake_nextval(current_setting('snowflake.shard_id')::int + 10) FROM source}),
-	'100000|{20,21}', 'and so is one in its list');
+	'100000|{20,21}', 'and so is any other in it');
 $workers[1]->reconfigure(q{snowflake.shards = '10-30'});
 like(faults(), qr/\Ashards\|error\|\S+ and \S+ claim 2 shards from 10 to 20;[^\n]*\z/, 'the check finds lists that overlap');
 $_->reconfigure(q{snowflake.shards = ''}, 'snowflake.shard_id = auto') for @workers;

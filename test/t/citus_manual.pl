@@ -6,8 +6,9 @@ use Manual qw(check_examples);
 use PostgreSQL::Test::Utils qw(slurp_file);
 use Test::More;
 
-my ($configuration) = slurp_file("$ENV{SOURCE_DIR}/docs/citus.md") =~ /^```ini\n(.*?)^```/ms;
+my ($configuration, $list) = slurp_file("$ENV{SOURCE_DIR}/docs/citus.md") =~ /^```ini\n(.*?)^```/msg;
 my ($coordinator) = create_cluster(conf => [$configuration]);
+$coordinator->reconfigure($list =~ s/\n//r);
 check_examples($coordinator, 'postgres', 'docs/citus.md');
 
 like($coordinator->complaint($_), qr/(IMMUTABLE|STABLE) functions/, "Citus refuses $_")

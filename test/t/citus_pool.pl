@@ -19,5 +19,10 @@ is( $coordinator->sql(
 		  SELECT count(DISTINCT id) FROM events WHERE snowflake_shard(id) < 1000}),
 	200, 'while the nodes make IDs as before');
 like($worker->complaint('CALL snowflake_reserve()'), qr/55000/, 'a worker has no pool');
+like($worker->complaint('SELECT snowflake_id(1000)'), qr/55S03/, 'and its clients cannot name a shard of the coordinator\'s');
+
+$coordinator->sql(q{SELECT snowflake_set_pool('none')});
+is($coordinator->sql('SELECT snowflake_shard(snowflake_id(1050))'), 1050, 'the coordinator takes its shards back');
+like($worker->complaint('SELECT snowflake_id(1050)'), qr/55S03: .* not owned/, 'which leaves no pool on a worker');
 
 done_testing();

@@ -62,7 +62,8 @@ $coordinator->reconfigure(q{snowflake.shards = '0, 1000-1099'});
 $coordinator->sql($pool);
 like($coordinator->sql('CALL snowflake_reserve()'), qr/^1000\|/, 'and then lends them');
 like($coordinator->complaint('SELECT snowflake_id(1000)'), qr/55S03/, 'which the coordinator does not use');
+like($worker->complaint('SELECT snowflake_id(1000)'), qr/55S03/, 'nor does a worker');
 like($coordinator->sql(q{SELECT result FROM run_command_on_workers('SELECT snowflake_id(1000)')}),
-	qr/\A(.*is not owned.*\n?){2}\z/, 'nor does work that Citus sends to the workers');
+	qr/\A(.*shard 1000 is (not owned|in the pool).*\n?){2}\z/, 'nor does work that Citus sends to the workers');
 
 done_testing();

@@ -36,12 +36,19 @@ bool is_task_name(std::string_view name) {
   return name.starts_with("citus_") && name.find(" gpid=") != std::string_view::npos;
 }
 
+// Whether this connection is one that Citus made, to run another node's work.
+// A function may have set another name, and a pooler may have set this one.
+bool is_citus_task() {
+  return is_task_name(application_name) ||
+         is_task_name(GetConfigOptionResetString("application_name"));
+}
+
 }  // namespace
 
 bool is_citus_installed() { return citus_table("pg_dist_local_group") != InvalidOid; }
 
 CitusNode read_citus_node() {
-  if (!is_citus_installed()) return {CitusRole::not_installed, std::nullopt};
+  if (!is_citus_installed()) return {CitusRole::not_installed, std::nullopt, false};
   if (watched_tables[0] == InvalidOid) CacheRegisterRelcacheCallback(invalidate, 0);
   watched_tables = {citus_table("pg_dist_local_group"), citus_table("pg_dist_node")};
 
@@ -50,18 +57,14 @@ CitusNode read_citus_node() {
     group = DatumGetInt32(column("groupid"));
     return true;
   });
-  if (group != 0) return {CitusRole::worker, group};
+  if (group != 0) return {CitusRole::worker, group, true};
   if (any_row(watched_tables[1], [](auto /*column*/) { return true; })) {
-    return {CitusRole::coordinator, 0};
+    const auto is_worker = [](auto column) { return DatumGetInt32(column("groupid")) != 0; };
+    return {CitusRole::coordinator, 0, any_row(watched_tables[1], is_worker)};
   }
   // Every node starts in group 0, and a worker that gets no metadata stays there.
-  return {is_citus_task() ? CitusRole::worker : CitusRole::not_added, std::nullopt};
-}
-
-// A function may have set another name, and a pooler may have set this one.
-bool is_citus_task() {
-  return is_task_name(application_name) ||
-         is_task_name(GetConfigOptionResetString("application_name"));
+  if (is_citus_task()) return {CitusRole::worker, std::nullopt, true};
+  return {CitusRole::not_added, std::nullopt, false};
 }
 
 bool is_distributed(Oid function) {

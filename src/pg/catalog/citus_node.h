@@ -15,6 +15,7 @@ enum class CitusRole {
 struct CitusNode {
   CitusRole role;
   std::optional<int32_t> group;  // unique in the cluster; known if the node has the metadata
+  bool has_peers;                // whether the cluster has another node that takes writes
 
   bool operator==(const CitusNode&) const = default;
 };
@@ -23,9 +24,6 @@ bool is_citus_installed();
 
 // A change to it counts as an invalidation of the catalog cache.
 CitusNode read_citus_node();
-
-// Whether this connection is one that Citus made, to run another node's work.
-bool is_citus_task();
 
 // Whether Citus keeps the function the same on every node.
 bool is_distributed(Oid function);

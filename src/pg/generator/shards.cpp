@@ -2,6 +2,7 @@
 
 #include "core/scanner.h"
 
+#include "pg/catalog/citus_group.h"
 #include "pg/generator/pooled.h"
 #include "pg/generator/refusals.h"
 #include "pg/support/values.h"
@@ -13,6 +14,7 @@ constexpr const char* kHowToSetShard =
     "Run SET snowflake.shard_id = 1, or set it in postgresql.conf. Give each server its own.";
 
 ShardSet unpooled;
+GroupClaim group_claim;  // granted where none is needed
 
 const char* describe(const ShardListResult& list) {
   const char* item = show(list.culprit);
@@ -28,15 +30,24 @@ const char* describe(const ShardListResult& list) {
   }
 }
 
-// Citus sends one statement to many workers, with its shard arguments, its SET LOCAL and its
-// database's and role's settings. Only what a worker has from elsewhere can be its own.
-void keep_workers_own_shards() {
+// Any other shard may be in use on another node, wherever its number comes from: a statement that
+// Citus sends to all, a client of each, or a copied configuration file.
+void keep_only_group(std::optional<int32_t> group) {
   shard_rights.usable.reset();
-  const int64_t configured = configured_shard();
-  const bool is_auto = settings.shard == kShardAuto || configured == kShardAuto;
-  for (const int64_t shard : {configured, is_auto ? shard_rights.node_shard : kShardUnset}) {
-    if (shard >= 0 && shard < kMaxShards) shard_rights.usable.set(shard);
+  if (!group || *group < 0 || *group >= shard_rights.count) return;
+  if (*group != 0) group_claim = claim_group(*group);
+  shard_rights.usable.set(*group, group_claim.outcome == GroupClaim::Outcome::granted);
+}
+
+Problem not_the_group(int64_t shard, const char* message) {
+  if (group_claim.outcome != GroupClaim::Outcome::granted) {
+    settings.has_changed = true;  // so that the next call asks again
+    if (shard == shard_rights.node_shard) return group_refused(shard, group_claim);
   }
+  return {kShardNotOwned, message,
+          "Set snowflake.shard_id = auto on every node, and name no shard in the call or the "
+          "default. Or give each node its own snowflake.shards.",
+          "Another node of the Citus cluster may use it, and their IDs would collide."};
 }
 
 }  // namespace
@@ -49,9 +60,10 @@ void settle_shard_rights(const Catalog& found) {
   shard_rights = {std::min(found.layout.shard_count(), kMaxShards), settings.owned_shards,
                   needs_lease ? kShardAuto : found.citus.group.value_or(kShardAuto), needs_lease};
   settings.has_changed = true;  // for a window that went by the old rights
-  settings.is_shard_id_cached = found.citus.role == CitusRole::worker && is_citus_task() &&
-                                trim(settings.shards).empty() && !needs_lease;
-  if (settings.is_shard_id_cached) keep_workers_own_shards();
+  group_claim = {};
+  if (found.citus.has_peers && trim(settings.shards).empty() && !needs_lease) {
+    keep_only_group(found.citus.group);
+  }
   shard_rights.usable &= unpooled;
 }
 
@@ -70,13 +82,7 @@ std::optional<Problem> shard_problem(int64_t shard) {
   }
   if (!unpooled.test(shard)) return shard_is_pooled(shard);
   const char* message = psprintf("shard %s is not owned by this server", show_number(shard));
-  if (trim(settings.shards).empty()) {
-    return Problem{kShardNotOwned, message,
-                   "Set snowflake.shard_id = auto on every node, and name no shard in the call or "
-                   "the default. Or give each worker its own snowflake.shards.",
-                   "Citus may have sent the same call to other workers, and their IDs would "
-                   "collide."};
-  }
+  if (trim(settings.shards).empty()) return not_the_group(shard, message);
   return Problem{kShardNotOwned, message,
                  "Use the server that owns the shard, or add it to snowflake.shards and reload.",
                  psprintf("snowflake.shards is \"%s\".", settings.shards)};
