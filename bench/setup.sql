@@ -2,15 +2,20 @@ CREATE EXTENSION snowflake;
 CREATE SEQUENCE plain;
 CREATE SEQUENCE cached CACHE 1000;
 
--- In Instagram's manner: the clock, a shard, and a sequence modulo 1,024.
-CREATE FUNCTION plpgsql_id() RETURNS bigint LANGUAGE plpgsql AS $$
+-- The steps of Instagram's function, as people paste it: a sequence modulo 1,024 and the clock, each
+-- by a query, and then a statement for each field.
+CREATE FUNCTION plpgsql_id(OUT id bigint) LANGUAGE plpgsql AS $$
 DECLARE
-    elapsed_ms bigint;
+    epoch_ms bigint := 1735689600000;
+    shard integer := 1;
+    clock_ms bigint;
     counter bigint;
 BEGIN
     SELECT nextval('plain') % 1024 INTO counter;
-    SELECT floor(extract(epoch FROM clock_timestamp()) * 1000) - 1735689600000 INTO elapsed_ms;
-    RETURN (elapsed_ms << 23) | (1 << 10) | counter;
+    SELECT floor(extract(epoch FROM clock_timestamp()) * 1000) INTO clock_ms;
+    id := (clock_ms - epoch_ms) << 23;
+    id := id | (shard << 10);
+    id := id | counter;
 END
 $$;
 

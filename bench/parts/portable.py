@@ -25,9 +25,10 @@ def bulk_insert(key: str, rows: int) -> float:
     return seconds(f"INSERT INTO t (n) SELECT generate_series(1, {rows})")
 
 
-def single_inserts(key: str) -> float:
+def single_inserts(key: str, duration: int) -> float:
     make_table(key)
-    return PORTABLE.pgbench("INSERT INTO t (n) VALUES (1)", "-c", "16", "-T", "2").per_second
+    return PORTABLE.pgbench("INSERT INTO t (n) VALUES (1)",
+                            "-c", "16", "-T", str(duration)).per_second
 
 
 def measure(size: Size) -> Table:
@@ -42,7 +43,7 @@ def measure(size: Size) -> Table:
     bulk = size.in_turn("bulk inserts", {key: partial(bulk_insert, key, rows) for key in KEYS})
     progress("single-row inserts")
     # Each pair is measured back to back, and the two take turns at going first.
-    pairs = [{key: single_inserts(key) for key in (KEYS if turn % 2 else KEYS[::-1])}
+    pairs = [{key: single_inserts(key, size.few_rounds) for key in KEYS[::1 if turn % 2 else -1]}
              for turn in range(2 * size.few_rounds)]
     return [
         ratio("Portable edition: call / Instagram's function", call[OURS] / call[INSTAGRAM],
