@@ -635,6 +635,9 @@ CREATE FUNCTION snowflake_portable.set_word(tick bigint, counter bigint) RETURNS
 CREATE FUNCTION snowflake_portable.carried(counter bigint) RETURNS bigint LANGUAGE sql STABLE
     RETURN counter % greatest(ids_per_tick(recorded_layout()) / 8, 1);
 
+CREATE FUNCTION snowflake_portable.is_current(word bigint) RETURNS boolean LANGUAGE sql VOLATILE
+    RETURN word >> 21 = clock_tick() AND fits(word);
+
 -- False if a later tick has been opened, or a script has set one of the sequences.
 CREATE FUNCTION snowflake_portable.is_of_last_tick(word bigint) RETURNS boolean LANGUAGE sql VOLATILE
     RETURN ((word >> 21) + 1) << 21 = horizon_value();
@@ -678,9 +681,9 @@ BEGIN
                 PERFORM set_word(reached, 1048576);
                 word := NULL;
             ELSIF clock > reached THEN
-                -- This call has taken two turns, and needs one. A spent tick carries nothing on.
-                word := set_word(clock, CASE WHEN counter(word) BETWEEN 1 AND ids_per_tick(recorded_layout())
-                                             THEN carried(counter(word) - 1) ELSE 0 END);
+                -- This call has taken three turns, and needs one. A spent tick carries nothing on.
+                word := set_word(clock, CASE WHEN counter(word) >= 2 AND fits(word - 2)
+                                             THEN carried(counter(word) - 2) ELSE 0 END);
             ELSIF fits(word) AND is_of_last_tick(word) THEN
                 NULL; -- Another call has opened the tick.
             ELSIF clock < reached AND waited_on = reached THEN
@@ -843,7 +846,11 @@ DECLARE
     clock bigint := snowflake_portable.clock_tick();
 BEGIN
     IF NOT snowflake_portable.is_usable(word, clock) THEN
-        word := snowflake_portable.next_word();
+        -- Often, another call has just opened the tick.
+        word := pg_catalog.nextval('snowflake_portable.word');
+        IF NOT snowflake_portable.is_current(word) THEN
+            word := snowflake_portable.next_word();
+        END IF;
     ELSIF snowflake_portable.is_behind(word, clock) THEN
         BEGIN
             -- A queue at the gate outlasts a tick, and so never ends. While another call is there,
@@ -858,10 +865,7 @@ BEGIN
 END $$;
 
 CREATE FUNCTION snowflake_portable.id_from(word bigint, shard bigint) RETURNS bigint LANGUAGE sql VOLATILE
-    RETURN CASE WHEN word >> 21 = clock_tick() AND fits(word)
-                THEN ((word >> 21) << (recorded_layout()).low_bits)
-                     | (checked_shard(shard) << (recorded_layout()).shard_shift)
-                     | (counter(word) << (recorded_layout()).sequence_shift)
+    RETURN CASE WHEN is_current(word) THEN word_id(word, checked_shard(shard))
                 ELSE slow_id(word, checked_shard(shard)) END;
 
 -- A SET clause would double the cost of a call, so these bodies qualify every name and have no

@@ -32,4 +32,12 @@ for my $database (qw(postgres copy))
 	$subscriber->issues_above($id, "in $database, the user's sequence arrives and IDs go on", $database);
 }
 
+$subscriber->sql('CREATE DATABASE unset OWNER app');
+$subscriber->command_ok([ qw(psql -X -v ON_ERROR_STOP=1 -f), $dump, 'unset' ], 'a copy that keeps the shard');
+$subscriber->sql("CREATE SUBSCRIPTION to_unset CONNECTION '" . $publisher->connstr . q{ dbname=postgres' PUBLICATION everything}, 'unset');
+my $edition = q{SELECT status, detail FROM snowflake_check() WHERE name = 'edition'};
+like($subscriber->sql($edition, 'unset'), qr/^warning.a subscription can set/, 'is warned of by the check');
+$subscriber->as(app => Portable::script(), 'unset');
+like($subscriber->sql($edition, 'unset'), qr/^ok/, 'until the file has run again');
+
 done_testing();

@@ -92,7 +92,11 @@ DECLARE
     clock bigint := snowflake_portable.clock_tick();
 BEGIN
     IF NOT snowflake_portable.is_usable(word, clock) THEN
-        word := snowflake_portable.next_word();
+        -- Often, another call has just opened the tick.
+        word := pg_catalog.nextval('snowflake_portable.word');
+        IF NOT snowflake_portable.is_current(word) THEN
+            word := snowflake_portable.next_word();
+        END IF;
     ELSIF snowflake_portable.is_behind(word, clock) THEN
         BEGIN
             -- A queue at the gate outlasts a tick, and so never ends. While another call is there,
@@ -107,10 +111,7 @@ BEGIN
 END $$;
 
 CREATE FUNCTION snowflake_portable.id_from(word bigint, shard bigint) RETURNS bigint LANGUAGE sql VOLATILE
-    RETURN CASE WHEN word >> 21 = clock_tick() AND fits(word)
-                THEN ((word >> 21) << (recorded_layout()).low_bits)
-                     | (checked_shard(shard) << (recorded_layout()).shard_shift)
-                     | (counter(word) << (recorded_layout()).sequence_shift)
+    RETURN CASE WHEN is_current(word) THEN word_id(word, checked_shard(shard))
                 ELSE slow_id(word, checked_shard(shard)) END;
 
 -- A SET clause would double the cost of a call, so these bodies qualify every name and have no

@@ -100,6 +100,9 @@ CREATE FUNCTION snowflake_portable.set_word(tick bigint, counter bigint) RETURNS
 CREATE FUNCTION snowflake_portable.carried(counter bigint) RETURNS bigint LANGUAGE sql STABLE
     RETURN counter % greatest(ids_per_tick(recorded_layout()) / 8, 1);
 
+CREATE FUNCTION snowflake_portable.is_current(word bigint) RETURNS boolean LANGUAGE sql VOLATILE
+    RETURN word >> 21 = clock_tick() AND fits(word);
+
 -- False if a later tick has been opened, or a script has set one of the sequences.
 CREATE FUNCTION snowflake_portable.is_of_last_tick(word bigint) RETURNS boolean LANGUAGE sql VOLATILE
     RETURN ((word >> 21) + 1) << 21 = horizon_value();
@@ -143,9 +146,9 @@ BEGIN
                 PERFORM set_word(reached, 1048576);
                 word := NULL;
             ELSIF clock > reached THEN
-                -- This call has taken two turns, and needs one. A spent tick carries nothing on.
-                word := set_word(clock, CASE WHEN counter(word) BETWEEN 1 AND ids_per_tick(recorded_layout())
-                                             THEN carried(counter(word) - 1) ELSE 0 END);
+                -- This call has taken three turns, and needs one. A spent tick carries nothing on.
+                word := set_word(clock, CASE WHEN counter(word) >= 2 AND fits(word - 2)
+                                             THEN carried(counter(word) - 2) ELSE 0 END);
             ELSIF fits(word) AND is_of_last_tick(word) THEN
                 NULL; -- Another call has opened the tick.
             ELSIF clock < reached AND waited_on = reached THEN
