@@ -1304,6 +1304,10 @@ BEGIN
                 HINT = 'Leave that shard out, or choose another with snowflake_set_shard().';
         END IF;
         PERFORM stop_generators();
+        -- A restore of older rows takes shards out, and with them the ends of their spans.
+        IF NOT recorded_pool() <@ (shards + removed) THEN
+            removed_end_ms := greatest(removed_end_ms, (SELECT fence_ms FROM pool_settings));
+        END IF;
         PERFORM write_record('recorded_pool', shards);
     END IF;
     -- There is one word for all shards, so all of them go on from there.
@@ -1407,7 +1411,8 @@ AS $$
 BEGIN
     RAISE object_not_in_prerequisite_state USING
         MESSAGE = format('database "%s" has no pool of shards', current_database()),
-        HINT = 'Call snowflake_set_pool() with shards that no server uses, such as ''1000-1999''.';
+        HINT = 'Call snowflake_set_pool() with shards that no server uses, such as ''1000-1999''. '
+               'If a restore is under way, wait for it instead.';
 END
 $$;
 
@@ -1463,6 +1468,10 @@ BEGIN
     END IF;
     now_ms := pool_clock();
     IF NOT pool.is_unbroken THEN
+        -- What is published now stays so, and the server may use every other shard.
+        IF NOT pool_is_whole() THEN
+            PERFORM pool_refuse_missing();
+        END IF;
         IF pool_fence(now_ms + pool.period_ms) THEN
             PERFORM pool_publish(pooled_shards(), '{}', NULL);
         END IF;
@@ -1623,7 +1632,6 @@ BEGIN
     UPDATE pool_settings
     SET period_ms = new_period_ms, fence_ms = greatest(fence_ms, pool_ms(start_at) + 1)
     WHERE is_the_row;
-    PERFORM pool_record_history();
 
     WITH gone AS (
         UPDATE pool_spans
@@ -1636,6 +1644,7 @@ BEGIN
     INSERT INTO pool_spans AS kept (shard, is_pooled, end_ms)
         SELECT generate_series(lower(run), upper(run) - 1), true, 0 FROM unnest(wanted) run
         ON CONFLICT (shard) DO UPDATE SET is_pooled = true WHERE NOT kept.is_pooled;
+    PERFORM pool_record_history();
 
     PERFORM pool_publish(wanted, removed, removed_end_ms);
     PERFORM pool_require_own(wanted);
@@ -1707,7 +1716,8 @@ BEGIN
         is_the_row boolean PRIMARY KEY DEFAULT true CHECK (is_the_row),
         period_ms bigint NOT NULL,
         fence_ms bigint NOT NULL,  -- no new span starts before it
-        history text NOT NULL);
+        history text NOT NULL,
+        span_count bigint NOT NULL DEFAULT 0);  -- rows in the other table
     -- A shard that leaves the pool keeps its row, for the end of its last span. That end has no
     -- index, and the pages have room, so that a renewal stays within its page.
     CREATE TABLE snowflake_portable.pool_spans (
@@ -1753,7 +1763,18 @@ CREATE FUNCTION snowflake_portable.pool_record_history() RETURNS void
     LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
 AS $$
 BEGIN
-    UPDATE pool_settings SET history = pool_history(xmin) WHERE is_the_row;
+    UPDATE pool_settings
+    SET history = pool_history(xmin), span_count = (SELECT count(*) FROM pool_spans)
+    WHERE is_the_row;
+END
+$$;
+
+-- False while a restore has brought only some of the tables' rows.
+CREATE FUNCTION snowflake_portable.pool_is_whole() RETURNS boolean
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, snowflake_portable, pg_temp
+AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM pool_settings WHERE span_count <= (SELECT count(*) FROM pool_spans));
 END
 $$;
 
@@ -1877,9 +1898,9 @@ BEGIN
 
     name := 'pool';
     detail := format('%s of %s shards are reserved', reserved, total);
-    IF period_ms IS NULL THEN
+    IF NOT pool_is_whole() THEN
         status := 'error';
-        detail := 'the pool''s settings are lost. Call snowflake_set_pool().';
+        detail := 'rows of the pool''s tables are lost. Call snowflake_set_pool().';
     ELSIF NOT isempty(strangers) THEN
         status := CASE total WHEN 0 THEN 'error' ELSE 'warning' END;
         detail := format('shards %s are not this server''s, or are in another database''s pool. '

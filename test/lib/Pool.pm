@@ -11,7 +11,7 @@ use Server;
 use Test::More;
 
 our @EXPORT_OK = qw(run_on_portable is_portable create_server call reserve reserve_many start_reserving
-  note_server_ids forget_spans none_overlap);
+  keep_spans note_server_ids forget_spans none_overlap);
 
 my ($is_portable, @spans);
 

@@ -25,3 +25,24 @@ mutant pool-clean-stop pool_server '^not ok.*does not give a span back' src/pg/p
   'raise_to(shared.issued_below_ms, span.end_ms)' 'raise_to(shared.issued_below_ms, 0)'
 mutant pool-floor pool_rules '^not ok.*new spans stay above' src/pg/pool/edition.cpp \
   'return known.floor_ms;' 'return 0;'
+
+mutant pool-half-restored pool_restore_portable '^not ok.*makes no ID on a pooled' src/portable/snowflake.sql \
+  'WHERE span_count <= (SELECT count(*) FROM pool_spans)' ''
+mutant pool-older-rows-portable pool_restore_portable '^not ok.*takes a shard out' src/portable/snowflake.sql \
+  'IF NOT recorded_pool() <@ (shards + removed) THEN' 'IF false THEN'
+mutant pool-older-rows pool_restore '^not ok.*takes a shard out' src/sql/pool/extension.sql \
+  'PERFORM pool_inherit(note.pooled - shards - removed, note.pooled_end_ms, now_ms);' ''
+mutant pool-note-word pool_heirs '^not ok.*has left the pool of another' src/pg/generator/pooled.cpp \
+  'raise_word(number, note.removed_end_ms)' 'raise_word(number, 0)'
+mutant pool-note-closed pool_heirs '^not ok.*stay closed' src/pg/generator/pooled.cpp \
+  'usable &= ~note.pooled;' ''
+mutant pool-note-reach pool_heirs '^not ok.*once they are freed' src/sql/pool/extension.sql \
+  'max(end_ms) FILTER (WHERE is_pooled) - now_ms' '0'
+mutant pool-inherit-dropped pool_heirs '^not ok.*once they are freed' src/sql/pool/extension.sql \
+  'PERFORM pool_inherit(note.pooled, note.pooled_end_ms, now_ms);' ''
+mutant pool-inherit-removed pool_heirs '^not ok.*span of a longer period' src/sql/pool/extension.sql \
+  'PERFORM pool_inherit(note.removed * shards, note.removed_end_ms, now_ms);' 'NULL;'
+mutant pool-inherit-both pool_heirs '^not ok.*once they are freed' src/sql/pool/extension.sql \
+  'PERFORM pool_inherit(note.removed, note.removed_end_ms, now_ms);' ''
+mutant pool-inherit-fence pool_heirs '^not ok.*passes to another database' src/sql/pool/extension.sql \
+  'greatest(fence_ms, until_ms)' 'fence_ms'

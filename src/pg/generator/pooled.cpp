@@ -33,10 +33,8 @@ void for_each_latest(Relation table, auto action) {
   table_close(table, AccessShareLock);
 }
 
-// A database's setting is in a catalog that all databases share, survives a restart, and goes when
-// the database does.
-void for_each_pool(auto action) {
-  constexpr std::string_view kPrefix = "snowflake_pool.shards=";
+// These are in a catalog that all databases share. The action gets what follows the prefix.
+void for_each_setting(std::string_view prefix, auto action) {
   for_each_latest(table_open(DbRoleSettingRelationId, AccessShareLock), [&](auto column) {
     const Datum list = column(Anum_pg_db_role_setting_setconfig);
     if (column(Anum_pg_db_role_setting_setrole) != 0 || list == 0) return;
@@ -44,12 +42,63 @@ void for_each_pool(auto action) {
     Datum item = 0;
     for (bool is_null = false; array_iterate(items, &item, &is_null);) {
       const std::string_view setting = is_null ? "" : TextDatumGetCString(item);
-      if (!setting.starts_with(kPrefix) || setting == kPrefix) continue;
-      ShardSet shards;
-      parse_shard_list(setting.substr(kPrefix.size()), shards);
-      action(DatumGetObjectId(column(Anum_pg_db_role_setting_setdatabase)), shards);
+      if (!setting.starts_with(prefix) || setting == prefix) continue;
+      action(DatumGetObjectId(column(Anum_pg_db_role_setting_setdatabase)),
+             setting.substr(prefix.size()));
     }
   });
+}
+
+ShardSet shards_of(std::string_view list) {
+  ShardSet shards;
+  parse_shard_list(list, shards);
+  return shards;
+}
+
+// A database's setting survives a restart, and goes when the database does.
+void for_each_pool(auto action) {
+  for_each_setting("snowflake_pool.shards=",
+                   [&](Oid database, std::string_view list) { action(database, shards_of(list)); });
+}
+
+// src/sql/pool/extension.sql writes these, and says what they hold.
+struct Note {
+  Oid database;
+  const char* text;
+  ShardSet pooled;
+  ShardSet removed;
+  int64_t removed_end_ms;
+};
+
+void for_each_note(auto action) {
+  for_each_setting("snowflake_pool.note_", [&](Oid /*database*/, std::string_view rest) {
+    const auto take = [&](char end) {
+      const std::string_view field = rest.substr(0, rest.find(end));
+      rest.remove_prefix(std::min(field.size() + 1, rest.size()));
+      return field;
+    };
+    const Oid database = atooid(show(take('=')));
+    const char* text = show(rest);
+    const ShardSet pooled = shards_of(take(' '));
+    take(' ');
+    const ShardSet removed = shards_of(take(' '));
+    action(Note{database, text, pooled, removed, strtoll(show(rest), nullptr, 10)});
+  });
+}
+
+void raise_word(int32_t number, int64_t end_ms) {
+  end_ms = std::clamp<int64_t>(end_ms, 0, Word::kEndMs - 1);
+  Shard& shard = shared_state().shards[number];
+  for (Word word{shard.word}; word.time_ms() < end_ms;) {
+    if (shard.advance(word, Word::of(end_ms, 0), 0)) break;
+  }
+}
+
+// Whether the database still answers for its note. One with an empty pool has no setting.
+bool is_kept(const Note& note) {
+  bool has_pool = false;
+  for_each_pool([&](Oid database, const ShardSet&) { has_pool |= database == note.database; });
+  return has_pool || (note.pooled.none() && get_database_name(note.database) != nullptr);
 }
 
 Oid spans_table() {
@@ -81,6 +130,12 @@ void keep_off_pools(ShardSet& usable) {
   is_listening = true;
 
   for_each_pool([&](Oid /*database*/, const ShardSet& shards) { usable &= ~shards; });
+  for_each_note([&](const Note& note) {
+    usable &= ~note.pooled;
+    for (int32_t number = 0; number < kMaxShards; ++number) {
+      if (note.removed[number]) raise_word(number, note.removed_end_ms);
+    }
+  });
   // A restore brings the table without the setting.
   Relation spans = open_spans();
   if (spans == nullptr) return;
@@ -89,12 +144,8 @@ void keep_off_pools(ShardSet& usable) {
     if (number < 0 || number >= kMaxShards) return;
     if (DatumGetBool(column(2))) {
       usable.reset(number);
-      return;
-    }
-    const int64_t end_ms = std::clamp<int64_t>(DatumGetInt64(column(3)), 0, Word::kEndMs - 1);
-    Shard& shard = shared_state().shards[number];
-    for (Word word{shard.word}; word.time_ms() < end_ms;) {
-      if (shard.advance(word, Word::of(end_ms, 0), 0)) break;
+    } else {
+      raise_word(number, DatumGetInt64(column(3)));
     }
   });
 }
@@ -123,11 +174,27 @@ std::optional<Problem> other_pool_problem(const ShardSet& shards) {
 }
 
 Problem shard_is_pooled(int64_t shard) {
+  bool is_abandoned = false;
+  for_each_note([&](const Note& note) { is_abandoned |= note.pooled[shard] && !is_kept(note); });
   settings.has_changed = true;  // no message tells of a database that is dropped
+  if (is_abandoned) {
+    return {kShardNotOwned, psprintf("shard %s is in a pool that was dropped", show_number(shard)),
+            "Use another shard, or call snowflake_set_pool() in any database, which frees it.",
+            "The pool was not emptied first, so the end of its last span is not known."};
+  }
   return other_pool_problem(ShardSet{}.set(shard))
       .value_or(Problem{kShardNotOwned, psprintf("shard %s is in the pool", show_number(shard)),
                         "Use another shard, or take this one out with snowflake_set_pool().",
                         "Only applications make IDs on the pool's shards."});
+}
+
+Datum pool_notes() {
+  ArrayBuildState* lines = initArrayResult(TEXTOID, CurrentMemoryContext, false);
+  for_each_note([&](const Note& note) {
+    const char* line = psprintf("%u %c %s", note.database, is_kept(note) ? 't' : 'f', note.text);
+    accumArrayResult(lines, CStringGetTextDatum(line), false, TEXTOID, CurrentMemoryContext);
+  });
+  return makeArrayResult(lines, CurrentMemoryContext);
 }
 
 void advance_pool(int64_t time_ms) {

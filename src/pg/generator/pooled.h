@@ -8,7 +8,7 @@
 namespace snowflake {
 
 // Clears the shards that are in a pool of this server, and puts the words of those that have left
-// this database's above their last spans. A change counts as an invalidation of the catalog cache.
+// one above their last spans. A change counts as an invalidation of the catalog cache.
 void keep_off_pools(ShardSet& usable);
 
 // Clears the shards that other databases have pooled.
@@ -19,6 +19,9 @@ std::optional<Problem> other_pool_problem(const ShardSet& shards);
 
 // Why the server makes no ID on a shard that keep_off_pools() has cleared.
 Problem shard_is_pooled(int64_t shard);
+
+// For snowflake_internal.pool_notes().
+Datum pool_notes();
 
 // For snowflake_advance(): returns once the holders of spans have passed the time.
 void advance_pool(int64_t time_ms);

@@ -147,6 +147,8 @@ SQL_FUNCTION(snowflake_pool_confirm) {
   PG_RETURN_VOID();
 }
 
+SQL_FUNCTION(snowflake_pool_notes) { return pool_notes(); }
+
 SQL_FUNCTION(snowflake_pool_announce) {
   require_superuser();
   ShardSet shards;

@@ -44,6 +44,10 @@ BEGIN
                 HINT = 'Leave that shard out, or choose another with snowflake_set_shard().';
         END IF;
         PERFORM stop_generators();
+        -- A restore of older rows takes shards out, and with them the ends of their spans.
+        IF NOT recorded_pool() <@ (shards + removed) THEN
+            removed_end_ms := greatest(removed_end_ms, (SELECT fence_ms FROM pool_settings));
+        END IF;
         PERFORM write_record('recorded_pool', shards);
     END IF;
     -- There is one word for all shards, so all of them go on from there.

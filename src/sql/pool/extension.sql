@@ -28,8 +28,92 @@ CREATE FUNCTION snowflake_internal.pool_confirm() RETURNS void
 CREATE FUNCTION snowflake_internal.pool_announce(shards text) RETURNS void
     AS 'MODULE_PATHNAME', 'snowflake_pool_announce' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
 
+-- Spans outlive a shard's time in the pool, the server's memory, and even their database. So each
+-- pool has a note among the settings of all roles, which stays when the database is dropped:
+--
+--     snowflake_pool.note_<database's oid> = '<pooled> <reach_ms> <removed> <removed_end_ms>'
+--
+-- No span on the pooled shards ends more than reach_ms after the clock. This gives the latest
+-- notes, each after the oid and whether that database still answers for it.
+CREATE FUNCTION snowflake_internal.pool_notes() RETURNS text[]
+    AS 'MODULE_PATHNAME', 'snowflake_pool_notes' LANGUAGE c VOLATILE PARALLEL UNSAFE;
+
+-- Takes on spans that this database's tables do not know of, which end by until_ms.
+CREATE FUNCTION snowflake_internal.pool_inherit(shards int4multirange, until_ms bigint,
+        now_ms bigint) RETURNS void
+    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_internal, pg_temp
+AS $$
+DECLARE
+    pooled int4multirange := pooled_shards();
+BEGIN
+    IF until_ms <= now_ms THEN
+        RETURN;
+    END IF;
+    -- Grants go on behind a fence, but only if it is within the period.
+    UPDATE pool_settings SET fence_ms = greatest(fence_ms, until_ms)
+    WHERE shards && pooled AND until_ms <= now_ms + period_ms;
+    IF FOUND THEN
+        shards := shards - pooled;
+    END IF;
+    INSERT INTO pool_spans AS kept (shard, is_pooled, end_ms)
+        SELECT generate_series(lower(run), upper(run) - 1), false, until_ms FROM unnest(shards) run
+        ON CONFLICT (shard) DO UPDATE SET end_ms = until_ms WHERE kept.end_ms < until_ms;
+END
+$$;
+
+-- Inherits what the notes say of the pool's shards, and all that no other database answers for.
+-- Then writes this database's note. Citus must not copy it, as each node has its own.
+CREATE FUNCTION snowflake_internal.pool_exchange_notes(shards int4multirange,
+        removed int4multirange) RETURNS void
+    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_internal, pg_temp
+    SET citus.enable_alter_role_set_propagation = off
+AS $$
+DECLARE
+    now_ms bigint := pool_clock();
+    here oid := (SELECT oid FROM pg_database WHERE datname = current_database());
+    own_period_ms bigint := (SELECT period_ms FROM pool_settings);
+    note record;
+    own_note text;
+BEGIN
+    FOR note IN
+        SELECT field[1]::oid AS database, field[2]::boolean AS is_kept,
+               pool_parse_shards(field[3]) AS pooled, now_ms + field[4]::bigint AS pooled_end_ms,
+               pool_parse_shards(field[5]) AS removed, field[6]::bigint AS removed_end_ms
+        FROM unnest(pool_notes()) line, string_to_array(line, ' ') field
+    LOOP
+        IF note.database = here THEN
+            -- A restore may have taken their rows. The limit lets forget_future have its way.
+            PERFORM pool_inherit(note.pooled - shards - removed, note.pooled_end_ms, now_ms);
+            PERFORM pool_inherit(note.removed - shards,
+                                 least(note.removed_end_ms, now_ms + own_period_ms), now_ms);
+        ELSIF note.is_kept THEN
+            PERFORM pool_inherit(note.removed * shards, note.removed_end_ms, now_ms);
+        ELSE
+            PERFORM pool_inherit(note.pooled, note.pooled_end_ms, now_ms);
+            PERFORM pool_inherit(note.removed, note.removed_end_ms, now_ms);
+            EXECUTE format('ALTER ROLE ALL RESET snowflake_pool.note_%s', note.database);
+        END IF;
+    END LOOP;
+    UPDATE pool_settings SET history = '' WHERE is_the_row;
+    PERFORM pool_record_history();
+
+    SELECT concat_ws(' ', pool_show_shards(shards),
+        greatest(own_period_ms, (SELECT fence_ms FROM pool_settings) - now_ms,
+                 max(end_ms) FILTER (WHERE is_pooled) - now_ms),
+        pool_show_shards(coalesce(range_agg(int4range(shard, shard + 1))
+                                      FILTER (WHERE NOT is_pooled), '{}')),
+        coalesce(max(end_ms) FILTER (WHERE NOT is_pooled), 0))
+    INTO own_note FROM pool_spans WHERE end_ms > now_ms;
+    IF own_note LIKE 'none % none 0' THEN
+        EXECUTE format('ALTER ROLE ALL RESET snowflake_pool.note_%s', here);
+    ELSE
+        EXECUTE format('ALTER ROLE ALL SET snowflake_pool.note_%s = %L', here, own_note);
+    END IF;
+END
+$$;
+
 -- Keeps the server off the shards. The database's setting is for the other databases, which cannot
--- read its tables. The generator finds the ends of the removed shards in the tables by itself.
+-- read its tables.
 CREATE FUNCTION snowflake_internal.pool_publish(shards int4multirange, removed int4multirange,
         removed_end_ms bigint) RETURNS void
     LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_internal, pg_temp
@@ -52,6 +136,7 @@ BEGIN
     END IF;
 
     PERFORM pool_announce(list);
+    PERFORM pool_exchange_notes(shards, removed);
     IF isempty(shards) THEN
         EXECUTE format('ALTER DATABASE %I RESET snowflake_pool.shards', current_database());
     ELSIF NOT EXISTS (SELECT FROM pg_db_role_setting JOIN pg_database d ON d.oid = setdatabase
@@ -64,4 +149,6 @@ $$;
 
 REVOKE ALL ON FUNCTION snowflake_internal.pool_clock(),
     snowflake_internal.pool_claim(integer, bigint, bigint), snowflake_internal.pool_announce(text),
+    snowflake_internal.pool_inherit(int4multirange, bigint, bigint),
+    snowflake_internal.pool_exchange_notes(int4multirange, int4multirange),
     snowflake_internal.pool_publish(int4multirange, int4multirange, bigint) FROM PUBLIC;

@@ -85,7 +85,8 @@ AS $$
 BEGIN
     RAISE object_not_in_prerequisite_state USING
         MESSAGE = format('database "%s" has no pool of shards', current_database()),
-        HINT = 'Call snowflake_set_pool() with shards that no server uses, such as ''1000-1999''.';
+        HINT = 'Call snowflake_set_pool() with shards that no server uses, such as ''1000-1999''. '
+               'If a restore is under way, wait for it instead.';
 END
 $$;
 
@@ -141,6 +142,10 @@ BEGIN
     END IF;
     now_ms := pool_clock();
     IF NOT pool.is_unbroken THEN
+        -- What is published now stays so, and the server may use every other shard.
+        IF NOT pool_is_whole() THEN
+            PERFORM pool_refuse_missing();
+        END IF;
         IF pool_fence(now_ms + pool.period_ms) THEN
             PERFORM pool_publish(pooled_shards(), '{}', NULL);
         END IF;

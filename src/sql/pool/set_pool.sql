@@ -75,7 +75,6 @@ BEGIN
     UPDATE pool_settings
     SET period_ms = new_period_ms, fence_ms = greatest(fence_ms, pool_ms(start_at) + 1)
     WHERE is_the_row;
-    PERFORM pool_record_history();
 
     WITH gone AS (
         UPDATE pool_spans
@@ -88,6 +87,7 @@ BEGIN
     INSERT INTO pool_spans AS kept (shard, is_pooled, end_ms)
         SELECT generate_series(lower(run), upper(run) - 1), true, 0 FROM unnest(wanted) run
         ON CONFLICT (shard) DO UPDATE SET is_pooled = true WHERE NOT kept.is_pooled;
+    PERFORM pool_record_history();
 
     PERFORM pool_publish(wanted, removed, removed_end_ms);
     PERFORM pool_require_own(wanted);

@@ -18,7 +18,8 @@ BEGIN
         is_the_row boolean PRIMARY KEY DEFAULT true CHECK (is_the_row),
         period_ms bigint NOT NULL,
         fence_ms bigint NOT NULL,  -- no new span starts before it
-        history text NOT NULL);
+        history text NOT NULL,
+        span_count bigint NOT NULL DEFAULT 0);  -- rows in the other table
     -- A shard that leaves the pool keeps its row, for the end of its last span. That end has no
     -- index, and the pages have room, so that a renewal stays within its page.
     CREATE TABLE snowflake_internal.pool_spans (
@@ -64,7 +65,18 @@ CREATE FUNCTION snowflake_internal.pool_record_history() RETURNS void
     LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_internal, pg_temp
 AS $$
 BEGIN
-    UPDATE pool_settings SET history = pool_history(xmin) WHERE is_the_row;
+    UPDATE pool_settings
+    SET history = pool_history(xmin), span_count = (SELECT count(*) FROM pool_spans)
+    WHERE is_the_row;
+END
+$$;
+
+-- False while a restore has brought only some of the tables' rows.
+CREATE FUNCTION snowflake_internal.pool_is_whole() RETURNS boolean
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, snowflake_internal, pg_temp
+AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM pool_settings WHERE span_count <= (SELECT count(*) FROM pool_spans));
 END
 $$;
 

@@ -48,9 +48,9 @@ BEGIN
 
     name := 'pool';
     detail := format('%s of %s shards are reserved', reserved, total);
-    IF period_ms IS NULL THEN
+    IF NOT pool_is_whole() THEN
         status := 'error';
-        detail := 'the pool''s settings are lost. Call snowflake_set_pool().';
+        detail := 'rows of the pool''s tables are lost. Call snowflake_set_pool().';
     ELSIF NOT isempty(strangers) THEN
         status := CASE total WHEN 0 THEN 'error' ELSE 'warning' END;
         detail := format('shards %s are not this server''s, or are in another database''s pool. '
