@@ -32,17 +32,17 @@ mutant pool-older-rows-portable pool_restore_portable '^not ok.*takes a shard ou
   'IF NOT recorded_pool() <@ (shards + removed) THEN' 'IF false THEN'
 mutant pool-older-rows pool_restore '^not ok.*takes a shard out' src/sql/pool/extension.sql \
   'PERFORM pool_inherit(note.pooled - shards - removed, note.pooled_end_ms, now_ms);' ''
-mutant pool-note-word pool_heirs '^not ok.*has left the pool of another' src/pg/generator/pooled.cpp \
+mutant pool-note-word pool_heirs '^not ok.*emptied: IDs of another' src/pg/generator/pooled.cpp \
   'raise_word(number, note.removed_end_ms)' 'raise_word(number, 0)'
 mutant pool-note-closed pool_heirs '^not ok.*stay closed' src/pg/generator/pooled.cpp \
   'usable &= ~note.pooled;' ''
-mutant pool-note-reach pool_heirs '^not ok.*once they are freed' src/sql/pool/extension.sql \
+mutant pool-note-reach pool_heirs '^not ok.*shortened and dropped: the next pool,' src/sql/pool/extension.sql \
   'max(end_ms) FILTER (WHERE is_pooled) - now_ms' '0'
-mutant pool-inherit-dropped pool_heirs '^not ok.*once they are freed' src/sql/pool/extension.sql \
+mutant pool-inherit-dropped pool_heirs '^not ok.*: dropped: the next pool,' src/sql/pool/extension.sql \
   'PERFORM pool_inherit(note.pooled, note.pooled_end_ms, now_ms);' ''
-mutant pool-inherit-removed pool_heirs '^not ok.*span of a longer period' src/sql/pool/extension.sql \
+mutant pool-inherit-removed pool_heirs '^not ok.*emptied: the next pool,' src/sql/pool/extension.sql \
   'PERFORM pool_inherit(note.removed * shards, note.removed_end_ms, now_ms);' 'NULL;'
-mutant pool-inherit-both pool_heirs '^not ok.*once they are freed' src/sql/pool/extension.sql \
+mutant pool-inherit-both pool_heirs '^not ok.*emptied and dropped: the next pool,' src/sql/pool/extension.sql \
   'PERFORM pool_inherit(note.removed, note.removed_end_ms, now_ms);' ''
-mutant pool-inherit-fence pool_heirs '^not ok.*passes to another database' src/sql/pool/extension.sql \
+mutant pool-inherit-fence pool_heirs '^not ok.*the next pool,' src/sql/pool/extension.sql \
   'greatest(fence_ms, until_ms)' 'fence_ms'

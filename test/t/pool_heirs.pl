@@ -1,63 +1,65 @@
 # Spans that outlive their pool, and a restart, against the server's other databases.
 use strict;
 use warnings;
-use Pool qw(call reserve note_server_ids none_overlap);
+use Pool qw(call reserve reserve_many note_server_ids forget_spans none_overlap);
 use Server;
 use Test::More;
 
 my $server = Server->create('main', clock => '+0');
-
-sub set_pool
-{
-	my ($database, $shards, $period) = @_;
-	return $server->sql("SELECT snowflake_set_pool('$shards', '" . ($period // '20 min') . q{')}, $database);
-}
-
-# Each pools two shards, and has a span on both.
-my %first_shard = (emptied => 100, emptied_dropped => 200, dropped => 300, shortened => 400);
-for my $database (sort keys %first_shard)
-{
-	my $shard = $first_shard{$database};
-	$server->sql("CREATE DATABASE $database TEMPLATE postgres", 'template1');
-	set_pool($database, "$shard-" . ($shard + 1));
-	reserve($server, undef, $database) for 1 .. 2;
-}
-set_pool($_, 'none') for qw(emptied emptied_dropped);
-set_pool('shortened', '400-401', '1 s');
-$server->sql("DROP DATABASE $_") for qw(emptied_dropped dropped shortened);
-$server->restart;
-
-note_server_ids($server, $_) for 100, 200;
-none_overlap('IDs on a shard that has left the pool of another database');
-like($server->complaint('SELECT snowflake_nextval(300)'), qr/55S03.*pool that was dropped.*snowflake_set_pool/s,
-	'the shards of a pool that was dropped stay closed');
-
-$server->restart;
-set_pool('postgres', '101', '1 min');
-like($server->complaint(call()), qr/55S01/, 'a shard is not granted while a span of a longer period lasts');
-$server->restart;
-note_server_ids($server, $_, 'emptied') for 201, 300, 400;
-none_overlap('IDs on the shards of a pool that was dropped, once they are freed');
-
+$server->sql('CREATE DATABASE heir TEMPLATE postgres', 'template1');
 my $offset = 0;
-for my $ending (q{SELECT snowflake_set_pool('none')}, "\\c template1\nDROP DATABASE emptied")
+sub set_pool { my ($shards, $period) = @_; return "SELECT snowflake_set_pool('$shards', '" . ($period // '20 min') . q{');} }
+
+sub outlive_spans
 {
 	$server->set_clock('+' . ($offset += 2600));
-	set_pool('postgres', 'none');
-	set_pool('emptied', '500');
-	reserve($server, undef, 'emptied');
-	$server->sql($ending, 'emptied');
-	$server->restart;
-	$server->sql('SET client_min_messages = error; DROP DATABASE IF EXISTS heir; CREATE DATABASE heir;'
-		  . "\\c heir\nCREATE EXTENSION snowflake");
-	set_pool('heir', '500');
-	is(reserve($server, undef, 'heir')->{shard}, 500, 'another database pools the shard, and grants at once');
-	none_overlap('a pool that passes to another database');
-	set_pool('heir', 'none');
+	forget_spans();
+	# A pool that was there before the restart would have a fence of its own.
+	return $server->sql(set_pool('none') . 'DROP TABLE snowflake_internal.pool_settings, snowflake_internal.pool_spans', 'heir');
 }
 
-$server->set_clock('+' . ($offset += 2600));
-set_pool($_, 'none') for qw(heir postgres);
+# Leaves a span on each of three shards, which the server's memory no longer knows of.
+sub end_pool
+{
+	my ($ending) = @_;
+	outlive_spans();
+	$server->sql('SET client_min_messages = error; DROP DATABASE IF EXISTS old; CREATE DATABASE old TEMPLATE postgres', 'heir');
+	reserve_many($server, set_pool('100-102') . call() x 3, 'old');
+	$server->sql($ending, 'old');
+	return $server->restart;
+}
+
+my $drop = "\n\\c heir\nDROP DATABASE old";
+for my $case (
+	[ 'emptied', set_pool('none') ],
+	[ 'emptied and dropped', set_pool('none') . $drop ],
+	[ 'dropped', $drop ],
+	[ 'shortened and dropped', set_pool('100-102', '1 s') . $drop ])
+{
+	my ($name, $ending) = @{$case};
+	end_pool($ending);
+	if ($name =~ /emptied/)
+	{
+		note_server_ids($server, 102);
+		none_overlap("$name: IDs of another database");
+		$server->restart;
+	}
+	else
+	{
+		like($server->complaint('SELECT snowflake_nextval(102)'), qr/55S03.*pool that was dropped.*snowflake_set_pool/s,
+			"$name: its shards stay closed");
+	}
+	$server->sql(set_pool('100'), 'heir');
+	is(reserve($server, undef, 'heir')->{shard}, 100, "$name: the next pool grants at once");
+	note_server_ids($server, 101, 'heir');
+	none_overlap("$name: the next pool, and IDs beside it");
+}
+
+end_pool(set_pool('none'));
+like($server->complaint(set_pool('100', '1 min') . call(), 'heir'), qr/55S01/, 'a pool with a shorter period waits for the span');
+
+outlive_spans();
+$server->sql('DROP DATABASE old;' . set_pool('none'), 'heir');
 is($server->sql('SELECT count(*) FROM pg_db_role_setting'), 0, 'no setting is left when the spans have ended');
 
 done_testing();
