@@ -1,8 +1,8 @@
 -- What several topics read from the catalog. None of these locks a table of the user's.
 
-CREATE FUNCTION snowflake_internal.convert_depending_on(used_catalog regclass, used oid)
+CREATE FUNCTION snowflake_internal.depending_on(used_catalog regclass, used oid)
     RETURNS TABLE (catalog oid, id oid, part integer, used_part integer, kind "char")
-    AS 'MODULE_PATHNAME' LANGUAGE c STABLE STRICT PARALLEL SAFE ROWS 3;
+    AS 'MODULE_PATHNAME', 'snowflake_depending_on' LANGUAGE c STABLE STRICT PARALLEL SAFE ROWS 3;
 
 -- Those columns, and all that hold their values: through inheritance both ways and, if it follows
 -- references, through foreign keys to any depth.

@@ -150,7 +150,7 @@ SQL_FUNCTION(snowflake_linked_columns) {
   PG_RETURN_VOID();
 }
 
-SQL_FUNCTION(convert_depending_on) {
+SQL_FUNCTION(snowflake_depending_on) {
   InitMaterializedSRF(fcinfo, 0);
   const Match catalog{Anum_pg_depend_refclassid, F_OIDEQ, PG_GETARG_DATUM(0)};
   const Match object{Anum_pg_depend_refobjid, F_OIDEQ, PG_GETARG_DATUM(1)};

@@ -67,7 +67,7 @@ AS $$
     ), keys AS (
         SELECT table_id, number FROM defaults WHERE table_id IS NOT NULL
         UNION ALL
-        SELECT id, part::smallint FROM defaults, convert_depending_on('pg_type', domain_id)
+        SELECT id, part::smallint FROM defaults, depending_on('pg_type', domain_id)
         WHERE domain_id IS NOT NULL AND catalog = 'pg_class'::regclass
           AND (SELECT relkind IN ('r', 'p', 'f') FROM pg_class WHERE oid = id)
           AND (SELECT NOT atthasdef FROM pg_attribute WHERE (attrelid, attnum) = (id, part::smallint)))

@@ -24,7 +24,7 @@ BEGIN
     SELECT g.attname, g.atttypid IN ('smallint'::regtype, 'integer'::regtype)
     FROM pg_attribute g JOIN pg_attrdef e ON (e.adrelid, e.adnum) = (relation, g.attnum)
     WHERE g.attrelid = relation AND g.attgenerated <> '' AND g.attnum <> number AND EXISTS (
-        SELECT FROM convert_depending_on('pg_class', g.attrelid) d
+        SELECT FROM depending_on('pg_class', g.attrelid) d
         WHERE d.used_part = number
           AND (d.catalog, d.id, d.part) IN ((e.tableoid, e.oid, 0), ('pg_class'::regclass, relation, g.attnum)));
 END
@@ -36,7 +36,7 @@ CREATE FUNCTION snowflake_internal.convert_owned_sequences(relation oid, number 
 AS $$
 BEGIN
     RETURN QUERY
-    SELECT d.id::regclass, d.kind = 'i' FROM convert_depending_on('pg_class', relation) d
+    SELECT d.id::regclass, d.kind = 'i' FROM depending_on('pg_class', relation) d
     WHERE (d.catalog, d.used_part) = ('pg_class'::regclass, number)
       AND (SELECT relkind FROM pg_class WHERE oid = d.id) = 'S';
 END

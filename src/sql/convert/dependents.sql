@@ -8,7 +8,7 @@ AS $$
         SELECT reltype FROM pg_class WHERE oid = relation
         UNION
         SELECT CASE d.part WHEN 0 THEN d.id ELSE (SELECT reltype FROM pg_class WHERE oid = d.id) END
-        FROM types t, convert_depending_on('pg_type', t.id) d
+        FROM types t, depending_on('pg_type', t.id) d
         WHERE d.catalog = 'pg_type'::regclass OR d.catalog = 'pg_class'::regclass AND d.part > 0)
     SELECT id FROM types WHERE id <> 0
 $$;
@@ -35,12 +35,12 @@ AS $$
     ), found(catalog, id, part, how, used, used_part, depth) AS (
         SELECT d.catalog, d.id, d.part, CASE WHEN c.is_stripped THEN 'stripped' ELSE 'column' END,
                c.relation, d.used_part, 1
-        FROM changed c, convert_depending_on('pg_class', c.relation) d
+        FROM changed c, depending_on('pg_class', c.relation) d
         WHERE d.used_part = c.number AND d.kind <> 'i'
         UNION
         SELECT d.catalog, d.id, d.part, 'row', c.relation, 0, 1
         FROM (SELECT DISTINCT relation FROM changed) c, convert_row_types(c.relation) t,
-             convert_depending_on('pg_type', t) d
+             depending_on('pg_type', t) d
         -- A function with a body in quotes takes no harm, nor does a column that stores nothing.
         WHERE d.kind <> 'i' AND CASE d.catalog
             WHEN 'pg_proc'::regclass THEN (SELECT prosqlbody IS NOT NULL FROM pg_proc WHERE oid = d.id)
@@ -48,7 +48,7 @@ AS $$
             ELSE d.catalog NOT IN ('pg_type'::regclass, 'pg_cast'::regclass, 'pg_operator'::regclass) END
         UNION
         SELECT d.catalog, d.id, d.part, 'view', v.view, 0, f.depth + 1
-        FROM found f, convert_view_parts(f.id) v, convert_depending_on(v.catalog, v.id) d
+        FROM found f, convert_view_parts(f.id) v, depending_on(v.catalog, v.id) d
         -- The limit ends a cycle, which CREATE OR REPLACE VIEW can make.
         WHERE f.catalog = 'pg_rewrite'::regclass AND f.depth < 1000 AND d.kind <> 'i'
           AND (d.catalog, d.id) <> (f.catalog, f.id))
@@ -114,7 +114,7 @@ AS $$
         UNION ALL
         -- An index cannot be dropped under the foreign keys that use it.
         SELECT o.kind, o.id, o.relation, 'carried', 1, o.label, j.used, j.used_part
-        FROM judged j, convert_depending_on('pg_class', j.id) d, convert_classify(d.catalog, d.id, 0) o
+        FROM judged j, depending_on('pg_class', j.id) d, convert_classify(d.catalog, d.id, 0) o
         WHERE (j.kind, j.fate, o.kind) = ('index', 'carried', 'foreign key'))
     SELECT kind, id, relation, CASE WHEN bool_or(fate = 'stuck') THEN 'stuck' ELSE min(fate) END, max(depth),
            min(label), min(pg_describe_object('pg_class'::regclass, used, used_part)) FILTER (WHERE fate = 'stuck')

@@ -9,7 +9,7 @@ CREATE FUNCTION snowflake_internal.convert_functions() RETURNS SETOF snowflake_i
 AS $$
     SELECT p.oid, pg_describe_object(p.tableoid, p.oid, 0), lower(p.proname), body,
            ARRAY(SELECT regexp_split_to_table(body, '\W+')
-                 UNION SELECT lower(relname) COLLATE "C" FROM convert_depending_on('pg_proc', p.oid) d
+                 UNION SELECT lower(relname) COLLATE "C" FROM depending_on('pg_proc', p.oid) d
                        JOIN pg_trigger t ON (t.tableoid, t.oid) = (d.catalog, d.id) JOIN pg_class c ON c.oid = tgrelid)
     FROM (SELECT tableoid, oid, proname, coalesce(pg_get_function_sqlbody(oid), prosrc) AS source FROM pg_proc
           WHERE CASE WHEN pronamespace <> 'pg_catalog'::regnamespace THEN convert_is_users('pg_proc', oid, pronamespace) END) p,
@@ -115,7 +115,7 @@ BEGIN
           SELECT label, 'lastval', 'a key' FROM unnest(functions) WHERE body ~ '\mlastval\s*[(]' AND sources IS NOT NULL
           UNION ALL
           SELECT pg_describe_object(d.catalog, d.id, 0), 'currval', k.label
-          FROM unnest(keys) k, convert_sequences(k.relation, k.number) s, convert_depending_on('pg_class', s) d
+          FROM unnest(keys) k, convert_sequences(k.relation, k.number) s, depending_on('pg_class', s) d
           WHERE CASE d.catalog WHEN 'pg_rewrite'::regclass THEN pg_get_ruledef(d.id)
                     WHEN 'pg_attrdef'::regclass THEN (SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef WHERE oid = d.id)
                 END LIKE '%currval(%') u(label, call, key)

@@ -19,7 +19,7 @@ BEGIN
     SELECT '0A000', pg_describe_object(d.catalog, d.id, d.part),
            'depends on the sequence of the identity column ' || c.label,
            'Drop it, convert, and create it again, all in one transaction.'
-    FROM convert_owned_sequences(c.relation, c.number) s, convert_depending_on('pg_class', s.sequence) d
+    FROM convert_owned_sequences(c.relation, c.number) s, depending_on('pg_class', s.sequence) d
     WHERE s.is_identity;
 END
 $$;

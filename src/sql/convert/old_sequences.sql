@@ -9,10 +9,10 @@ AS $$
     SELECT seqrelid::regclass FROM pg_sequence, LATERAL (
         SELECT (SELECT oid FROM pg_attrdef WHERE (adrelid, adnum) = (refobjid, refobjsubid::smallint)) FROM pg_depend
         WHERE (classid, objid) = ('pg_class'::regclass, seqrelid) AND refobjsubid > 0 OFFSET 0) owner(default_id)
-    WHERE CASE WHEN default_id NOT IN (SELECT id FROM unnest(generators()) g, convert_depending_on('pg_proc', g)
+    WHERE CASE WHEN default_id NOT IN (SELECT id FROM unnest(generators()) g, depending_on('pg_proc', g)
                                        WHERE catalog = 'pg_attrdef'::regclass) OR default_id IS NULL THEN false
                WHEN convert_is_counting(seqrelid) THEN NOT convert_is_distributed(seqrelid)
-               AND NOT EXISTS (SELECT FROM convert_depending_on('pg_class', seqrelid) WHERE kind = 'n') END
+               AND NOT EXISTS (SELECT FROM depending_on('pg_class', seqrelid) WHERE kind = 'n') END
 $$;
 
 CREATE FUNCTION snowflake_internal.convert_findings() RETURNS TABLE (name text, status text, detail text)

@@ -83,7 +83,7 @@ BEGIN
         -- The server makes the foreign keys anew, and for that locks their other ends.
         RETURN NEXT convert_step('rewrite', t.place, format('ALTER TABLE %s ', t.relation) || t.clauses,
             VARIADIC t.relation || ARRAY(
-                SELECT other::regclass FROM convert_depending_on('pg_class', t.relation) d,
+                SELECT other::regclass FROM depending_on('pg_class', t.relation) d,
                        unnest((SELECT ARRAY[conrelid, confrelid] FROM pg_constraint
                                WHERE (tableoid, oid, contype) = (d.catalog, d.id, 'f'))) other
                 WHERE d.used_part = ANY (t.numbers) AND has_any_column_privilege(other, 'REFERENCES')));
