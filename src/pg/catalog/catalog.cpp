@@ -3,6 +3,7 @@
 #include "pg/catalog/citus_layout.h"
 #include "pg/catalog/records.h"
 #include "pg/catalog/stored.h"
+#include "pg/support/catalog_rows.h"
 #include "pg/support/values.h"
 
 namespace snowflake {
@@ -90,16 +91,12 @@ Catalog read_catalog() {
 }  // namespace
 
 Oid extension_schema() {
-  ScanKeyData name;
-  ScanKeyInit(&name, Anum_pg_extension_extname, BTEqualStrategyNumber, F_NAMEEQ,
-              CStringGetDatum("snowflake"));
-  Relation extensions = table_open(ExtensionRelationId, AccessShareLock);
-  SysScanDesc scan = systable_beginscan(extensions, ExtensionNameIndexId, true, nullptr, 1, &name);
-  HeapTuple row = systable_getnext(scan);
-  if (row == nullptr) fail_not_installed();
-  const Oid schema = reinterpret_cast<Form_pg_extension>(GETSTRUCT(row))->extnamespace;
-  systable_endscan(scan);
-  table_close(extensions, AccessShareLock);
+  const Match ours{Anum_pg_extension_extname, CStringGetDatum("snowflake"), F_NAMEEQ};
+  Oid schema = InvalidOid;
+  for_each_match(ExtensionRelationId, ExtensionNameIndexId, {ours}, [&](HeapTuple row) {
+    schema = reinterpret_cast<Form_pg_extension>(GETSTRUCT(row))->extnamespace;
+  });
+  if (schema == InvalidOid) fail_not_installed();
   return schema;
 }
 

@@ -4,6 +4,7 @@
 
 #include "pg/catalog/records.h"
 #include "pg/catalog/stored.h"
+#include "pg/support/catalog_rows.h"
 #include "pg/support/clock.h"
 #include "pg/support/problem.h"
 
@@ -32,20 +33,10 @@ void note_change(Datum /*argument*/, Oid relation) {
   }
 }
 
-// Calls the action with each row whose first columns in the index have these OIDs.
 template <typename Form>
-void for_each(Oid catalog_id, Oid index, std::initializer_list<std::pair<AttrNumber, Oid>> wanted,
-              auto action) {
-  std::array<ScanKeyData, 2> keys{};
-  int count = 0;
-  for (const auto& [column, value] : wanted) {
-    ScanKeyInit(&keys[count++], column, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(value));
-  }
-  Relation table = table_open(catalog_id, AccessShareLock);
-  SysScanDesc scan = systable_beginscan(table, index, count > 0, nullptr, count, keys.data());
-  while (HeapTuple row = systable_getnext(scan)) action(*reinterpret_cast<Form>(GETSTRUCT(row)));
-  systable_endscan(scan);
-  table_close(table, AccessShareLock);
+void for_each(Oid catalog_id, Oid index, std::initializer_list<Match> matches, auto action) {
+  for_each_match(catalog_id, index, matches,
+                 [&](HeapTuple row) { action(*reinterpret_cast<Form>(GETSTRUCT(row))); });
 }
 
 bool is_generator(Oid function) {

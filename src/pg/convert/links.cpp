@@ -1,6 +1,7 @@
 // Follows the catalog's links, for a conversion and for snowflake_check(). As a query, each step
 // would cost several times as much, and more if the catalog has no statistics.
 #include "pg/convert/support.h"
+#include "pg/support/catalog_rows.h"
 #include "pg/support/values.h"
 
 extern "C" {
@@ -13,25 +14,9 @@ extern "C" {
 namespace snowflake {
 namespace {
 
-struct Match {
-  AttrNumber field;
-  RegProcedure equals;
-  Datum value;
-};
-
 // It sees the rows that the calling query does.
 void scan(Oid catalog, Oid index, std::initializer_list<Match> matches, auto action) {
-  std::array<ScanKeyData, 2> keys{};
-  int count = 0;
-  for (const Match& match : matches) {
-    ScanKeyInit(&keys[count++], match.field, BTEqualStrategyNumber, match.equals, match.value);
-  }
-  Relation rows = table_open(catalog, AccessShareLock);
-  SysScanDesc reading =
-      systable_beginscan(rows, index, index != InvalidOid, GetActiveSnapshot(), count, keys.data());
-  while (HeapTuple row = systable_getnext(reading)) action(row);
-  systable_endscan(reading);
-  table_close(rows, AccessShareLock);
+  for_each_match(catalog, index, matches, action, GetActiveSnapshot());
 }
 
 // Number 0 stands for the whole table.
@@ -79,7 +64,7 @@ void add_inheritance(HTAB* graph) {
 }
 
 void add_foreign_keys(HTAB* graph) {
-  const Match is_foreign{Anum_pg_constraint_contype, F_CHAREQ, CharGetDatum(CONSTRAINT_FOREIGN)};
+  const Match is_foreign{Anum_pg_constraint_contype, CharGetDatum(CONSTRAINT_FOREIGN), F_CHAREQ};
   scan(ConstraintRelationId, InvalidOid, {is_foreign}, [&](HeapTuple row) {
     const auto* key = reinterpret_cast<Form_pg_constraint>(GETSTRUCT(row));
     const auto numbers = [&](AttrNumber field) {
@@ -112,7 +97,7 @@ SQL_FUNCTION(snowflake_linked_columns) {
 
   List* queue = NIL;
   const auto reach = [&](Oid table, Oid index, const Match& column) {
-    const Match in_table{Anum_pg_attribute_attrelid, F_OIDEQ, ObjectIdGetDatum(table)};
+    const Match in_table{Anum_pg_attribute_attrelid, ObjectIdGetDatum(table)};
     scan(AttributeRelationId, index, {in_table, column}, [&](HeapTuple row) {
       const auto* found = reinterpret_cast<Form_pg_attribute>(GETSTRUCT(row));
       Vertex* vertex = vertex_of(graph, {table, found->attnum});
@@ -128,12 +113,12 @@ SQL_FUNCTION(snowflake_linked_columns) {
   const auto reach_by_number = [&](const Vertex* vertex) {
     if (vertex->name != nullptr) return;
     reach(vertex->column.table, AttributeRelidNumIndexId,
-          {Anum_pg_attribute_attnum, F_INT2EQ, Int32GetDatum(vertex->column.number)});
+          {Anum_pg_attribute_attnum, Int32GetDatum(vertex->column.number), F_INT2EQ});
   };
   const auto reach_by_name = [&](const Vertex* table, Name name) {
     if (has_reached(table, name)) return;
     reach(table->column.table, AttributeRelidNameIndexId,
-          {Anum_pg_attribute_attname, F_NAMEEQ, NameGetDatum(name)});
+          {Anum_pg_attribute_attname, NameGetDatum(name), F_NAMEEQ});
   };
 
   for (size_t n = 0; n < tables.size(); ++n) {
@@ -152,8 +137,8 @@ SQL_FUNCTION(snowflake_linked_columns) {
 
 SQL_FUNCTION(snowflake_depending_on) {
   InitMaterializedSRF(fcinfo, 0);
-  const Match catalog{Anum_pg_depend_refclassid, F_OIDEQ, PG_GETARG_DATUM(0)};
-  const Match object{Anum_pg_depend_refobjid, F_OIDEQ, PG_GETARG_DATUM(1)};
+  const Match catalog{Anum_pg_depend_refclassid, PG_GETARG_DATUM(0)};
+  const Match object{Anum_pg_depend_refobjid, PG_GETARG_DATUM(1)};
   scan(DependRelationId, DependReferenceIndexId, {catalog, object}, [&](HeapTuple row) {
     const auto* link = reinterpret_cast<Form_pg_depend>(GETSTRUCT(row));
     add_row(fcinfo, {ObjectIdGetDatum(link->classid), ObjectIdGetDatum(link->objid),

@@ -1,5 +1,6 @@
 // A table's partitions, from the catalog as it is now. A query would see it as the transaction's
 // snapshot does, and could take a partition that was attached anew for an expired one.
+#include "pg/support/catalog_rows.h"
 #include "pg/support/values.h"
 
 extern "C" {
@@ -34,20 +35,14 @@ std::optional<Datum> value_of(const List* bound) {
 
 SQL_FUNCTION(snowflake_partition_bounds) {
   InitMaterializedSRF(fcinfo, 0);
-  ScanKeyData parent;
-  ScanKeyInit(&parent, Anum_pg_inherits_inhparent, BTEqualStrategyNumber, F_OIDEQ,
-              PG_GETARG_DATUM(0));
-  Relation links = table_open(InheritsRelationId, AccessShareLock);
-  SysScanDesc scan = systable_beginscan(links, InheritsParentIndexId, true, nullptr, 1, &parent);
-  while (HeapTuple row = systable_getnext(scan)) {
+  const Match parent{Anum_pg_inherits_inhparent, PG_GETARG_DATUM(0)};
+  for_each_match(InheritsRelationId, InheritsParentIndexId, {parent}, [&](HeapTuple row) {
     const auto* link = reinterpret_cast<Form_pg_inherits>(GETSTRUCT(row));
     const PartitionBoundSpec* bounds = bounds_of(link->inhrelid);
-    if (bounds == nullptr || bounds->lowerdatums == NIL) continue;
+    if (bounds == nullptr || bounds->lowerdatums == NIL) return;
     add_row(fcinfo, {ObjectIdGetDatum(link->inhrelid), value_of(bounds->lowerdatums),
                      value_of(bounds->upperdatums), BoolGetDatum(link->inhdetachpending)});
-  }
-  systable_endscan(scan);
-  table_close(links, AccessShareLock);
+  });
   PG_RETURN_VOID();
 }
 

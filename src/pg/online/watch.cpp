@@ -1,6 +1,7 @@
 #include "pg/online/watch.h"
 
 #include "pg/online/sides.h"
+#include "pg/support/catalog_rows.h"
 
 namespace snowflake {
 namespace {
@@ -50,16 +51,10 @@ void hang_on(Oid trigger, Oid side, DependencyType kind) {
 
 // Any change to a catalog row gives it another xmin, even one that is taken back later.
 void add_versions(StringInfo text, Oid catalog, Oid index, AttrNumber column, Oid value) {
-  Relation rows = table_open(catalog, AccessShareLock);
-  ScanKeyData condition;
-  ScanKeyInit(&condition, column, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(value));
-  SysScanDesc scan = systable_beginscan(rows, index, true, nullptr, 1, &condition);
   appendStringInfo(text, " %u:", value);
-  while (HeapTuple row = systable_getnext(scan)) {
+  for_each_match(catalog, index, {{column, ObjectIdGetDatum(value)}}, [&](HeapTuple row) {
     appendStringInfo(text, "%u,", HeapTupleHeaderGetRawXmin(row->t_data));
-  }
-  systable_endscan(scan);
-  table_close(rows, AccessShareLock);
+  });
 }
 
 List* indexes_of(Oid table) {
