@@ -20,7 +20,7 @@ DECLARE
     found_values bigint[];
 BEGIN
     found_values := convert_evaluate(c.relation, format(
-        CASE WHEN c.is_widened THEN 'SELECT ARRAY[max(%1$I), NULL, NULL, %4$s] FROM %2$s'
+        CASE WHEN c.is_widened THEN 'SELECT ARRAY[(SELECT max(%1$I) FROM %2$s), NULL, NULL, %4$s]'
              ELSE 'SELECT ARRAY[(SELECT max(%1$I) FROM %2$s), (SELECT max(%1$I) FROM %2$s WHERE %1$I < %3$s),
                                 (SELECT min(%1$I) FROM %2$s WHERE %1$I >= %3$s), %4$s]' END,
         c.name, c.relation, border,
