@@ -57,12 +57,10 @@ END
 $$;
 
 -- A column's default or generating expression, in a form that parses back the same.
-CREATE FUNCTION snowflake_internal.convert_expression(relation oid, column_name name) RETURNS text
+CREATE FUNCTION snowflake_internal.convert_expression(relation oid, number smallint) RETURNS text
     LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, snowflake_internal, pg_temp
     SET extra_float_digits = 3 SET datestyle = 'ISO' SET intervalstyle = 'postgres' SET standard_conforming_strings = on
 AS $$
-DECLARE
-    number CONSTANT smallint := attnum FROM pg_attribute WHERE (attrelid, attname) = (relation, column_name);
 BEGIN
     RETURN pg_get_expr(adbin, adrelid) FROM pg_attrdef WHERE (adrelid, adnum) = (relation, number);
 END
@@ -82,7 +80,7 @@ BEGIN
     c := (table_id, column_name, a.attnum, format('%s.%I', table_id::regclass, column_name), a.atttypid,
           format_type(a.atttypid, a.atttypmod), is_key, false, false, is_regenerated, false,
           a.attinhcount > 0, a.relkind <> 'p', a.attidentity, a.attgenerated,
-          CASE WHEN a.atthasdef THEN convert_expression(table_id, column_name) END);
+          CASE WHEN a.atthasdef THEN convert_expression(table_id, a.attnum) END);
     -- A generated integer is widened with what it reads, since it may be as large.
     c.is_widened := c.type IN ('smallint'::regtype, 'integer'::regtype);
     IF NOT (c.is_widened OR is_regenerated OR c.type = 'bigint'::regtype) THEN

@@ -34,8 +34,8 @@ $$;
 CREATE FUNCTION snowflake_internal.convert_is_like_parent(c snowflake_internal.convert_column) RETURNS boolean
     LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, snowflake_internal, pg_temp
 AS $$
-    SELECT EXISTS (SELECT FROM pg_inherits
-                   WHERE inhrelid = c.relation AND convert_expression(inhparent, c.name) = c.expression)
+    SELECT EXISTS (SELECT FROM pg_inherits JOIN pg_attribute ON (attrelid, attname) = (inhparent, c.name)
+                   WHERE inhrelid = c.relation AND convert_expression(inhparent, attnum) = c.expression)
 $$;
 
 CREATE FUNCTION snowflake_internal.convert_widening_obstacles(c snowflake_internal.convert_column)
@@ -70,15 +70,17 @@ CREATE FUNCTION snowflake_internal.convert_class_obstacles(columns snowflake_int
     RETURNS SETOF snowflake_internal.convert_problem LANGUAGE sql STABLE PARALLEL SAFE
     SET search_path = pg_catalog, snowflake_internal, pg_temp
 AS $$
+    WITH classes AS (
+        SELECT oid AS class, opcname, opcintype FROM pg_opclass
+        WHERE opcintype IN (SELECT type FROM unnest(columns) WHERE is_widened)
+          AND NOT (opcdefault AND opcmethod IN (SELECT opcmethod FROM pg_opclass
+                                                WHERE opcdefault AND opcintype = 'bigint'::regtype)))
     SELECT '0A000', format('index %s', indexrelid::regclass),
-           format('uses the operator class %s, which does not take bigint', o.opcname),
+           format('uses the operator class %s, which does not take bigint', opcname),
            'Drop it, convert, and create it again with a class for bigint.'
-    FROM unnest(columns) c, LATERAL (
-        SELECT indexrelid, indclass[n] AS class FROM pg_index, generate_subscripts(indclass, 1) n
-        WHERE indrelid = c.relation AND indkey[n] = c.number OFFSET 0) k JOIN pg_opclass o ON o.oid = k.class
-    WHERE c.is_widened AND o.opcintype = c.type
-      AND NOT (o.opcdefault AND o.opcmethod IN (SELECT opcmethod FROM pg_opclass
-                                                WHERE opcdefault AND opcintype = 'bigint'::regtype))
+    FROM pg_index, unnest(indkey::smallint[], indclass::oid[]) k(number, class) JOIN classes USING (class)
+    WHERE indclass::oid[] && ARRAY(SELECT class FROM classes)
+      AND (indrelid, k.number, opcintype) IN (SELECT relation, number, type FROM unnest(columns) WHERE is_widened)
 $$;
 
 -- A generated column keeps its place and its values, or else is an obstacle.

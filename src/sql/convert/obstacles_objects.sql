@@ -92,23 +92,28 @@ $$;
 CREATE FUNCTION snowflake_internal.convert_texts(o snowflake_internal.convert_object) RETURNS SETOF text
     LANGUAGE plpgsql STABLE PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, snowflake_internal, pg_temp
 AS $$
+DECLARE
+    expressions text[];
+    expression text;
 BEGIN
-    RETURN QUERY
-    SELECT CASE o.kind WHEN 'view' THEN pg_get_viewdef(o.id) WHEN 'rule' THEN pg_get_ruledef(o.id)
-                       WHEN 'trigger' THEN pg_get_triggerdef(o.id) END
-    UNION ALL
-    SELECT 'SELECT ' || e.expression || ' FROM ' || o.relation FROM (
-        SELECT unnest(ARRAY[pg_get_expr(polqual, polrelid), pg_get_expr(polwithcheck, polrelid)]) FROM pg_policy
-        WHERE o.kind = 'policy' AND oid = o.id
-        UNION ALL
-        SELECT unnest(ARRAY[pg_get_expr(indexprs, indrelid), pg_get_expr(indpred, indrelid)]) FROM pg_index
-        WHERE o.kind = 'index' AND indexrelid = o.id
-        UNION ALL
-        SELECT pg_get_expr(conbin, conrelid) FROM pg_constraint WHERE o.kind = 'check' AND oid = o.id
-        UNION ALL
-        SELECT pg_get_expr(stxexprs, stxrelid) FROM pg_statistic_ext WHERE o.kind = 'statistics' AND oid = o.id
-        UNION ALL
-        SELECT row_filter FROM convert_published(o.id) WHERE o.kind = 'publication') e(expression);
+    CASE o.kind
+    WHEN 'view' THEN RETURN NEXT pg_get_viewdef(o.id);
+    WHEN 'rule' THEN RETURN NEXT pg_get_ruledef(o.id);
+    WHEN 'trigger' THEN RETURN NEXT pg_get_triggerdef(o.id);
+    WHEN 'policy' THEN
+        expressions := ARRAY[pg_get_expr(polqual, polrelid), pg_get_expr(polwithcheck, polrelid)]
+                       FROM pg_policy WHERE oid = o.id;
+    WHEN 'index' THEN
+        expressions := ARRAY[pg_get_expr(indexprs, indrelid), pg_get_expr(indpred, indrelid)]
+                       FROM pg_index WHERE indexrelid = o.id;
+    WHEN 'check' THEN expressions := ARRAY[pg_get_expr(conbin, conrelid)] FROM pg_constraint WHERE oid = o.id;
+    WHEN 'statistics' THEN expressions := ARRAY[pg_get_expr(stxexprs, stxrelid)] FROM pg_statistic_ext WHERE oid = o.id;
+    WHEN 'publication' THEN expressions := ARRAY(SELECT row_filter FROM convert_published(o.id));
+    ELSE NULL;
+    END CASE;
+    FOREACH expression IN ARRAY coalesce(array_remove(expressions, NULL), '{}') LOOP
+        RETURN NEXT format('SELECT %s FROM %s', expression, o.relation);
+    END LOOP;
 END
 $$;
 
