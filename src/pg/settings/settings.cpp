@@ -38,7 +38,6 @@ int64_t parse_shard_id(std::string_view text) {
 
 void assign_shard_id(const char* value, void* /*extra*/) {
   settings.shard = parse_shard_id(trim(value));
-  if (settings.is_shard_id_cached) settings.has_changed = true;
 }
 
 void assign_shards(const char* value, void* /*extra*/) {
@@ -137,11 +136,6 @@ void apply_reload() {
   if (ConfigReloadPending == 0) return;
   ConfigReloadPending = 0;
   ProcessConfigFile(PGC_SIGHUP);
-}
-
-int64_t configured_shard() {
-  if (find_setting(kShardIdName)->reset_source > PGC_S_ARGV) return kShardUnset;
-  return parse_shard_id(trim(GetConfigOptionResetString(kShardIdName)));
 }
 
 int64_t max_lead_ms() {

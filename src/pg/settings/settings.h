@@ -27,10 +27,9 @@ struct Settings {
   bool registry_may_split;
 
   bool is_preloaded;
-  bool has_changed;         // cleared by whoever caches them
-  bool is_shard_id_cached;  // otherwise it does not set has_changed
-  int64_t shard;            // shard_id, parsed
-  ShardSet owned_shards;    // shards, parsed
+  bool has_changed;       // cleared by whoever caches them
+  int64_t shard;          // shard_id, parsed
+  ShardSet owned_shards;  // shards, parsed
 };
 
 extern Settings settings;
@@ -51,10 +50,6 @@ inline bool has_unseen_reload() { return ConfigReloadPending != 0 && is_look_due
 
 // Applies a pending reload, in a background worker of ours.
 void apply_reload();
-
-// snowflake.shard_id from the files or the command line. Unset if a value for the database, the
-// role or the connection hides it.
-int64_t configured_shard();
 
 inline bool uses_leases() { return settings.registry[0] != '\0'; }
 
