@@ -110,6 +110,7 @@ for my $file (qw(to_portable.sql to_extension.sql))
 }
 is($stop->() . $server->sql($editions), 'snowflake_internal', 'writers go on through both changes, with no error');
 
+$server->set_clock(sprintf '%+d', $clock += 4);
 my ($shard, undef, $span_end) = split /[|]/, $server->sql('CALL snowflake_reserve()');
 $server->sql(q{SELECT snowflake_set_pool('none')});
 is($server->run_file('to_portable.sql', 'postgres') . $server->sql("SELECT snowflake_timestamp(snowflake_id($shard)) >= to_timestamp($span_end / 1000.0)"),
