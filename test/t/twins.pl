@@ -178,6 +178,7 @@ FROM public.snowflake_layouts, (VALUES (4096::bigint, '2026-01-01'::timestamptz)
 SELECT * FROM public.snowflake_check(); TABLE public.snowflake_pool;
 END
 create_database(portable => $plant);
+$server->sql(q{ALTER DATABASE portable SET snowflake.shard_id = ''});
 calls_no_twin(portable => $portable, 'at the portable edition\'s install');
 calls_no_twin(portable => $plant . $portable_use . $portable . $portable_use, 'in its use and update');
 

@@ -179,14 +179,6 @@ inline const PGPROC* find_process(VirtualTransactionId transaction) {
 #endif
 }
 
-inline void run_to_the_end(QueryDesc* query) {
-#if PG_VERSION_NUM < 180000
-  ExecutorRun(query, ForwardScanDirection, 0, true);
-#else
-  ExecutorRun(query, ForwardScanDirection, 0);
-#endif
-}
-
 // These two came with minor releases.
 #ifndef GUC_ALLOW_IN_PARALLEL
 #define GUC_ALLOW_IN_PARALLEL 0
