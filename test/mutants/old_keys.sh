@@ -9,9 +9,9 @@ mutant kept-sequence old_keys '^not ok.*changed by hand' src/pg/catalog/old_keys
   'last > 0 && is_believed' 'false && is_believed'
 mutant strangers-sequence old_keys '^not ok.*stranger' src/pg/catalog/old_keys.cpp \
   '&& belongs_to_database_owner(table)' ''
-mutant keep-clock partitions '^not ok.*not believed' src/sql/partitions/30_maintain.sql \
+mutant keep-clock partitions '^not ok.*not believed' src/sql/partitions/maintain.sql \
   'clock := believed_time();' 'clock := clock_timestamp();'
-mutant keep-layout partitions '^not ok.*javascript' src/sql/partitions/30_maintain.sql \
+mutant keep-layout partitions '^not ok.*javascript' src/sql/partitions/maintain.sql \
   'source.layout <> current_layout()' false
-mutant keep-old-keys partitions '^not ok.*old keys reach' src/sql/partitions/10_plan.sql \
+mutant keep-old-keys partitions '^not ok.*old keys reach' src/sql/partitions/_plan.sql \
   'greatest(old_keys(), ' 'greatest('

@@ -17,7 +17,7 @@ mutant named-layout snowflake_id '^\+ERROR:  cannot change the layout' src/pg/ge
   'require_layout(layout, catalog().layout);' ''
 mutant named-layout-quickly snowflake_id '^\+ACCEPTED' src/pg/generator/generate.cpp \
   'fits ? issue_quickly' 'true ? issue_quickly'
-mutant converted-keys partitions '^not ok.*converted keys' src/sql/partitions/10_plan.sql \
+mutant converted-keys partitions '^not ok.*converted keys' src/sql/partitions/_plan.sql \
   'ELSE false END' 'ELSE true END'
 mutant default-partition time_queries '^\+.*with_default.*by index' src/pg/planner/default_partitions.cpp \
   '!= InvalidOid) return true' '!= InvalidOid) return false'
