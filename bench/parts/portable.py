@@ -2,7 +2,6 @@
 
 from functools import partial
 from pathlib import Path
-from statistics import median
 
 from harness import Database, Size, Table, calls, progress, quote, ratio
 
@@ -10,9 +9,10 @@ PORTABLE = Database("portable")
 KEYS = OURS, INSTAGRAM = "snowflake_id()", "plpgsql_id()"
 
 
-def make_table(key: str) -> None:
-    PORTABLE.sql("SET client_min_messages = warning", "DROP TABLE IF EXISTS t",
-                 f"CREATE TABLE t (id bigint PRIMARY KEY DEFAULT {key}, n integer)", "CHECKPOINT")
+def make_table(key: str, name: str = "t") -> None:
+    PORTABLE.sql("SET client_min_messages = warning", f"DROP TABLE IF EXISTS {name}",
+                 f"CREATE TABLE {name} (id bigint PRIMARY KEY DEFAULT {key}, n integer)",
+                 "CHECKPOINT")
 
 
 def seconds(statement: str) -> float:
@@ -25,10 +25,15 @@ def bulk_insert(key: str, rows: int) -> float:
     return seconds(f"INSERT INTO t (n) SELECT generate_series(1, {rows})")
 
 
-def single_inserts(key: str, duration: int) -> float:
-    make_table(key)
-    return PORTABLE.pgbench("INSERT INTO t (n) VALUES (1)",
-                            "-c", "16", "-T", str(duration)).per_second
+def single_inserts(duration: int) -> float:
+    """Our rate over theirs. All clients change keys every 100 ms, so that noise hits both alike."""
+    make_table(OURS, "ours")
+    make_table(INSTAGRAM, "theirs")
+    row = "(n) VALUES (1) RETURNING (date_part('epoch', now()) * 10)::bigint % 2 AS turn \\gset"
+    PORTABLE.pgbench(f"\\if :turn\nINSERT INTO ours {row}\n"
+                     f"\\else\nINSERT INTO theirs {row}\n\\endif\n",
+                     "-c", "16", "-T", str(duration), "-Dturn=0")
+    return float(PORTABLE.sql("SELECT count(*)::float8 / (SELECT count(*) FROM theirs) FROM ours"))
 
 
 def measure(size: Size) -> Table:
@@ -42,12 +47,9 @@ def measure(size: Size) -> Table:
     call = size.in_turn("calls", {key: partial(seconds, calls(key, rows)) for key in KEYS})
     bulk = size.in_turn("bulk inserts", {key: partial(bulk_insert, key, rows) for key in KEYS})
     progress("single-row inserts")
-    # Each pair is measured back to back, and the two take turns at going first.
-    pairs = [{key: single_inserts(key, size.few_rounds) for key in KEYS[::1 if turn % 2 else -1]}
-             for turn in range(2 * size.few_rounds)]
     return [
         ratio("Portable edition: call / Instagram's function", call[OURS] / call[INSTAGRAM],
               "at most 0.5"),
         ratio("Bulk insert: rate / that function's", bulk[INSTAGRAM] / bulk[OURS], "at least 1.5"),
         ratio("Single-row inserts from 16 clients: rate / that function's",
-              median(pair[OURS] / pair[INSTAGRAM] for pair in pairs), "at least 1")]
+              single_inserts(3 * size.rounds), "at least 1")]

@@ -5,7 +5,7 @@ mutant portable-gate portable_promise '^not ok.*behind the gate' "$portable" \
 mutant portable-release portable_promise 'lock timeout' "$portable" \
   "RAISE SQLSTATE '55S99';" ''
 mutant portable-counter portable_promise '^not ok.*no duplicate' "$portable" \
-  'counter(word) < ids_per_tick(recorded_layout())' true
+  'word & -ids_per_tick(recorded_layout())' 'word & -2097152'
 mutant portable-clock-back portable_promise '^not ok.*no duplicate' "$portable" \
   'ELSIF clock > reached THEN' 'ELSIF clock <> reached THEN'
 mutant portable-horizon portable_promise '^not ok.*set back' "$portable" \

@@ -81,8 +81,12 @@ CREATE FUNCTION snowflake_portable.shard_in(layout text, shard bigint) RETURNS b
     RETURN CASE WHEN layout = ANY ((recorded_layout()).spellings) THEN shard
                 ELSE require_layout(layout, shard) END;
 
+-- Where the sequence is last, the counter is in its place already, and only the tick has to move.
 CREATE FUNCTION snowflake_portable.word_id(word bigint, shard bigint) RETURNS bigint LANGUAGE sql STABLE
-    RETURN id_of(word >> 21, shard, counter(word), recorded_layout());
+    RETURN CASE (recorded_layout()).sequence_shift
+        WHEN 0 THEN word + (word >> 21) * (id_of(1, 0, 0, recorded_layout()) - 2097152)
+                         + (shard << (recorded_layout()).shard_shift)
+        ELSE id_of(word >> 21, shard, counter(word), recorded_layout()) END;
 
 -- For a word that is not of the clock's tick, or is spent. A busy database comes here once a tick.
 -- Each transaction sets up anew every expression that it runs, so what is rare is left to next_word.

@@ -4,10 +4,13 @@
 --
 -- A commit flushes the WAL of every nextval and setval before it. So after a crash or a failover
 -- the word is above each ID that a committed transaction has stored.
+--
+-- A transaction pays for each operator that it sets up, so these leave what they can to constants.
 
+-- The cast rounds, so half a tick is taken off. Half a microsecond is added, so that there is no tie.
 CREATE FUNCTION snowflake_portable.clock_tick() RETURNS bigint LANGUAGE sql VOLATILE
-    RETURN floor((date_part('epoch', clock_timestamp()) * 1000 - (recorded_layout()).epoch_ms)
-                 / (recorded_layout()).tick_ms);
+    RETURN date_part('epoch', clock_timestamp()) * (1000.0 / (recorded_layout()).tick_ms)
+           - (((recorded_layout()).epoch_ms - 0.0005) / (recorded_layout()).tick_ms + 0.5);
 
 CREATE FUNCTION snowflake_portable.start_of(tick bigint) RETURNS bigint LANGUAGE sql STABLE
     RETURN (recorded_layout()).epoch_ms + tick * (recorded_layout()).tick_ms;
@@ -49,7 +52,7 @@ CREATE FUNCTION snowflake_portable.max_clock_step() RETURNS interval LANGUAGE sq
 CREATE FUNCTION snowflake_portable.is_clock_near(clock bigint, reached bigint) RETURNS boolean
     LANGUAGE sql STABLE
     RETURN clock >= 0 AND greatest(clock, reached) < last_tick(recorded_layout())
-       AND abs(clock - reached) * (recorded_layout()).tick_ms < date_part('epoch', max_clock_step())::bigint * 1000;
+       AND abs(clock - reached) < date_part('epoch', max_clock_step())::bigint * 1000 / (recorded_layout()).tick_ms;
 
 -- SQL has no monotonic clock to tell a jump from idle time. The server's start is believed.
 CREATE FUNCTION snowflake_portable.last_believed(reached bigint) RETURNS timestamptz LANGUAGE sql STABLE
@@ -100,12 +103,13 @@ CREATE FUNCTION snowflake_portable.set_word(tick bigint, counter bigint) RETURNS
 CREATE FUNCTION snowflake_portable.carried(counter bigint) RETURNS bigint LANGUAGE sql STABLE
     RETURN counter % greatest(ids_per_tick(recorded_layout()) / 8, 1);
 
+-- Of the clock's tick, with a counter that fits.
 CREATE FUNCTION snowflake_portable.is_current(word bigint) RETURNS boolean LANGUAGE sql VOLATILE
-    RETURN word >> 21 = clock_tick() AND fits(word);
+    RETURN word & -ids_per_tick(recorded_layout()) = clock_tick() << 21;
 
 -- False if a later tick has been opened, or a script has set one of the sequences.
 CREATE FUNCTION snowflake_portable.is_of_last_tick(word bigint) RETURNS boolean LANGUAGE sql VOLATILE
-    RETURN ((word >> 21) + 1) << 21 = horizon_value();
+    RETURN word | 2097151 = horizon_value() - 1;
 
 -- Ahead of the clock, or a moment old at most.
 CREATE FUNCTION snowflake_portable.is_usable(word bigint, clock bigint) RETURNS boolean LANGUAGE sql VOLATILE
