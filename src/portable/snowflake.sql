@@ -876,20 +876,24 @@ CREATE FUNCTION snowflake_portable.id_from(word bigint, shard bigint) RETURNS bi
     RETURN CASE WHEN is_current(word) THEN word_id(word, checked_shard(shard))
                 ELSE slow_id(word, checked_shard(shard)) END;
 
+CREATE FUNCTION snowflake_portable.id_by_setting(word bigint) RETURNS bigint LANGUAGE plpgsql VOLATILE AS $$
+DECLARE
+    shard bigint := snowflake_portable.default_shard();
+BEGIN
+    RETURN snowflake_portable.id_from(word, shard);
+END $$;
+
 -- A SET clause would double the cost of a call, so these bodies qualify every name and have no
 -- operator. The word is taken first: its lock brings the records up to date for what follows.
 CREATE FUNCTION @home@.snowflake_id() RETURNS bigint
     LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER AS $$
 DECLARE
     word bigint := pg_catalog.nextval('snowflake_portable.word');
-    shard bigint;
 BEGIN
     -- The recorded shard is a constant, which the planner checks once.
-    IF snowflake_portable.is_setting_empty() THEN
-        RETURN snowflake_portable.id_from(word, snowflake_portable.recorded_shard());
-    END IF;
-    shard := snowflake_portable.default_shard();
-    RETURN snowflake_portable.id_from(word, shard);
+    RETURN CASE WHEN snowflake_portable.is_setting_empty()
+                THEN snowflake_portable.id_from(word, snowflake_portable.recorded_shard())
+                ELSE snowflake_portable.id_by_setting(word) END;
 END $$;
 
 CREATE FUNCTION @home@.snowflake_id(shard bigint) RETURNS bigint
