@@ -4,7 +4,9 @@ mutant portable-gate portable_promise '^not ok.*behind the gate' "$portable" \
   'LOCK snowflake_portable.gate IN SHARE UPDATE EXCLUSIVE MODE;' ''
 mutant portable-release portable_promise 'lock timeout' "$portable" \
   "RAISE SQLSTATE '55S99';" ''
-mutant portable-counter portable_promise '^not ok.*no duplicate' "$portable" \
+mutant portable-counter portable_promise '^not ok.*another shard' "$portable" \
+  'counter(word) < ids_per_tick(recorded_layout())' true
+mutant portable-counter-first portable_promise '^not ok.*another shard' "$portable" \
   'word & -ids_per_tick(recorded_layout())' 'word & -2097152'
 mutant portable-clock-back portable_promise '^not ok.*no duplicate' "$portable" \
   'ELSIF clock > reached THEN' 'ELSIF clock <> reached THEN'

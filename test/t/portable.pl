@@ -21,6 +21,8 @@ is($server->complaint_as(app => $script . q{SELECT 1 / count(*) FROM pg_proc WHE
 	q{}, 'a second run finds that schema');
 is($server->sql('SELECT snowflake_shard(snowflake_id()); SET snowflake.shard_id = 6; SELECT snowflake_shard(snowflake_id())'),
 	"5\n6", 'the setting wins over the recorded shard');
+unlike($server->sql('EXPLAIN VERBOSE SELECT snowflake_portable.id_from(n, n) FROM generate_series(1::bigint, 2) n'),
+	qr/id_from|word_id|is_current|checked_shard/, 'the usual way to an ID inlines');
 like($server->complaint('SELECT snowflake_set_shard(8192)'), qr/22003/, 'a shard must fit the layout');
 
 # As hosts set it up for their API's roles.

@@ -21,6 +21,7 @@ for my $clock (qw(+0 -2 +3))
 is($stop->(), q{}, '16 clients have no error while the clock steps');
 is($server->sql('SELECT count(*) - count(DISTINCT id), count(*) FILTER (WHERE id <= floor) FROM taken'),
 	'0|0', 'and no duplicate or inversion');
+is($server->sql('SELECT DISTINCT snowflake_shard(id) FROM taken'), '5', 'and no counter runs into another shard');
 
 # Between its nextval and its setval, a call must keep others from opening a tick.
 my $holder = $server->session;

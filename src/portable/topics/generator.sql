@@ -83,10 +83,9 @@ CREATE FUNCTION snowflake_portable.shard_in(layout text, shard bigint) RETURNS b
 
 -- Where the sequence is last, the counter is in its place already, and only the tick has to move.
 CREATE FUNCTION snowflake_portable.word_id(word bigint, shard bigint) RETURNS bigint LANGUAGE sql STABLE
-    RETURN CASE (recorded_layout()).sequence_shift
+    RETURN (shard << (recorded_layout()).shard_shift) | CASE (recorded_layout()).sequence_shift
         WHEN 0 THEN word + (word >> 21) * (id_of(1, 0, 0, recorded_layout()) - 2097152)
-                         + (shard << (recorded_layout()).shard_shift)
-        ELSE id_of(word >> 21, shard, counter(word), recorded_layout()) END;
+        ELSE id_of(word >> 21, 0, counter(word), recorded_layout()) END;
 
 -- For a word that is not of the clock's tick, or is spent. A busy database comes here once a tick.
 -- Each transaction sets up anew every expression that it runs, so what is rare is left to next_word.
@@ -132,7 +131,7 @@ CREATE FUNCTION @home@.snowflake_id() RETURNS bigint
 DECLARE
     word bigint := pg_catalog.nextval('snowflake_portable.word');
 BEGIN
-    -- The recorded shard is a constant, which the planner checks once.
+    -- One expression, as each takes a snapshot. The planner checks the recorded shard once.
     RETURN CASE WHEN snowflake_portable.is_setting_empty()
                 THEN snowflake_portable.id_from(word, snowflake_portable.recorded_shard())
                 ELSE snowflake_portable.id_by_setting(word) END;
