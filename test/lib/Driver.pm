@@ -184,6 +184,6 @@ sub are_unique
 	return ok($ids >= $least && $overlaps == 0, "no duplicate $name") || diag "$ids IDs, $overlaps overlaps";
 }
 
-END { local $? = $?; $_->crash for @started }
+END { local $? = 0; $_->crash for @started }
 
 1;

@@ -12,7 +12,7 @@ use Server;
 use Time::Piece;
 
 my @clusters;
-END { local $? = $?; $_->crash for @clusters }
+END { local $? = 0; $_->crash for @clusters }
 
 # Options: members (1), flags, scheme and ctl_flags (for TLS), can_isolate, and has_clock.
 sub create

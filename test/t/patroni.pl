@@ -13,7 +13,7 @@ my @members = map { Server->new($_) } qw(one two three);
 
 END
 {
-	local $? = $?;
+	local $? = 0;
 	for my $member (@members)
 	{
 		end_program($member, $_) for qw(client patroni);

@@ -94,7 +94,7 @@ PostgreSQL::Test::Utils::append_to_file("$folder/pgbouncer.ini", join "\n",
 	"listen_port = $pooler_port", 'auth_type = any', 'pool_mode = transaction', "default_pool_size = 1\n");
 local $ENV{PATH} = "$ENV{PATH}:/usr/sbin";
 my $pooler = IPC::Run::start([ 'pgbouncer', "$folder/pgbouncer.ini" ], '<', \undef, '>&', "$folder/log");
-END { local $? = $?; $pooler->kill_kill if $pooler }
+END { local $? = 0; $pooler->kill_kill if $pooler }
 Server::wait_until('PgBouncer listens', sub { -S "$host/.s.PGSQL.$pooler_port" });
 @all = start_reserving("host=$host port=$pooler_port dbname=postgres", 3, $renewals)->();
 is(scalar @all . q{ } . uniq(map { $_->{shard} } @all), '123 120', 'so do callers that share a connection of PgBouncer');

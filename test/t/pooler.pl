@@ -22,7 +22,7 @@ default_pool_size = 1
 END
 local $ENV{PATH} = "$ENV{PATH}:/usr/sbin";
 my $pooler = IPC::Run::start([ 'pgbouncer', "$folder/pgbouncer.ini" ], '<', \undef, '>&', "$folder/log");
-END { local $? = $?; $pooler->kill_kill if $pooler }
+END { local $? = 0; $pooler->kill_kill if $pooler }
 Server::wait_until('PgBouncer listens', sub { -S "$host/.s.PGSQL.$pooler_port" });
 
 my %tenants = map { $_ => $server->background_psql('postgres', extra_params => [ '-d', "port=$pooler_port" ]) } 11, 22;

@@ -15,7 +15,7 @@ PostgreSQL::Test::Utils::append_to_file("$folder/pgbouncer.ini", join "\n",
 	'default_pool_size = 3', 'server_reset_query_always = 1', q{});
 local $ENV{PATH} = "$ENV{PATH}:/usr/sbin";
 my $pooler = IPC::Run::start([ 'pgbouncer', "$folder/pgbouncer.ini" ], '<', \undef, '>&', "$folder/log");
-END { local $? = $?; $pooler->kill_kill if $pooler }
+END { local $? = 0; $pooler->kill_kill if $pooler }
 Server::wait_until('PgBouncer listens', sub { -S "$host/.s.PGSQL.$port" });
 
 my $pooled = "host=$host port=$port dbname=pooled";

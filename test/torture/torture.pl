@@ -20,8 +20,8 @@ my $etcd = $option{etcd} ? Etcd->create('etcd', members => 3) : undef;
 my $registry = $option{leases} || $etcd ? create_registry(conf => [$period], etcd => $etcd) : undef;
 my $primary = ($option{portable} ? 'Portable' : 'Server')->create(
 	'first', clock => '+0',
-	conf => [ 'restart_after_crash = on', 'max_worker_processes = 16', q{snowflake.shards = '0-1'}, 'snowflake.shard_id = 0',
-		$registry ? (leasing_from($registry), $period) : () ]);
+	conf => [ 'restart_after_crash = on', 'max_worker_processes = 16', q{snowflake.shards = '0-1'},
+		$option{portable} ? () : 'snowflake.shard_id = 0', $registry ? (leasing_from($registry), $period) : () ]);
 $primary->sql('CREATE TABLE commits ()') if $option{portable};
 my $standby = $primary->standby('second', clock => '+0');
 if (!$registry)
@@ -37,7 +37,7 @@ my $clients = IPC::Run::start([ "$ENV{BUILD_DIR}/clients", $conninfo,
 		$option{portable} ? (16, $option{seed}, 'portable') : (4, $option{seed}) ],
 	\$to_clients, \$from_clients, \$errors,
 	IPC::Run::timeout($option{seconds} + 2 * $PostgreSQL::Test::Utils::timeout_default));
-END { local $? = $?; $clients->kill_kill if $clients }
+END { local $? = 0; $clients->kill_kill if $clients }
 
 sub received
 {
