@@ -20,6 +20,8 @@ like($neighbour->{stderr}, qr/55S03.*pool of database "postgres"/,
 	'another database stops using a pooled shard, even in a transaction from before');
 $neighbour->quit;
 is($server->checked('clock') =~ s/:.*//sr, 'ok', 'a span is not taken for a clock that is behind');
+# A dump of the whole server keeps the database's setting, and not the pool's note.
+$server->sql('ALTER ROLE ALL RESET ALL');
 $server->restart;
 like($server->complaint('SELECT snowflake_nextval(100)', 'other'), qr/55S03.*pool of database "postgres"/,
 	'and knows of the pool straight after a restart');
