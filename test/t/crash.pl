@@ -1,6 +1,7 @@
 # No ID recurs after a crash, with the clock behind.
 use strict;
 use warnings;
+use POSIX qw(strftime);
 use Server;
 use Test::More;
 
@@ -50,9 +51,10 @@ is($server->sql('SELECT count(*) FROM snowflake_stats'), 0, 'a backend crash res
 $server->issues_above($taken, 'and no ID recurs');
 
 $server->sql('SELECT snowflake_reset_horizon()');
-$server->set_clock(sprintf '%+d', $behind = 60);
+# The clock stands still, so that the burst outruns it on any machine.
+$server->set_clock(strftime '%Y-%m-%d %H:%M:%S', localtime time + 60);
 $server->reconfigure('snowflake.max_lead = 30s');
-my ($burst, $ahead) = take_uncommitted(5_000_000);
+my ($burst, $ahead) = take_uncommitted(3_000_000);
 is($server->sql("SELECT snowflake_timestamp($ahead) > clock_timestamp(), sum(sequence_waits)
 	FROM snowflake_stats"), 't|0', 'a burst borrows ticks instead of waiting');
 crash_and_lose_time($burst);
