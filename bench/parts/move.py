@@ -18,6 +18,8 @@ SOURCE, TARGET = Database("postgres", 5440), Database("postgres", 5441)
 APPLICATION = Database("application", SOURCE.port)
 WRITES = {"INSERT": "INSERT INTO {0} VALUES (snowflake_nextval(1), 0);\n",
           "UPDATE": "\\set key random(1, 1000)\nUPDATE {0} SET n = n + 1 WHERE id = :key;\n"}
+# Without a meta-command, pgbench logs no time at all for a reply that was there at its first look.
+READ_CLOCK = "\\set done 1\n"
 
 
 def manual(heading: str) -> list[str]:
@@ -112,7 +114,8 @@ def seal_cost(size: Size) -> Table:
         for commit, target in ("on", "<= 1.1x"), ("off", ""):
             SOURCE.sql(f"ALTER DATABASE postgres SET synchronous_commit = {commit}")
             plain, sealed, unsealed = (middle_mean(run.latencies_ms) for run in SOURCE.mixed(
-                [write.format(table) for table in tables], "-t", str(size.rows // 30)))
+                [write.format(table) + READ_CLOCK for table in tables],
+                "-t", str(size.rows // 30)))
             result += [ratio(f"A single-row {name} beside a seal / with none, synchronous_commit = "
                              f"{commit}", sealed / plain, target),
                        ["  the time that it adds", f"{(sealed - plain) * 1000:.1f} us", ""],
