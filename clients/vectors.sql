@@ -2,7 +2,7 @@
 -- Times are Unix milliseconds. IDs are strings, since a JSON number would round them.
 CREATE FUNCTION pg_temp.ms(timestamptz) RETURNS bigint RETURN extract(epoch FROM $1) * 1000;
 CREATE FUNCTION pg_temp.at(ms bigint) RETURNS timestamptz
-    RETURN timestamptz 'epoch' + (ms || ' ms')::interval;
+    RETURN (timestamp 'epoch' + format('%s days %s ms', ms / 86400000, ms % 86400000)::interval) AT TIME ZONE 'UTC';
 
 WITH named(name, layout) AS (
     SELECT name, layout FROM snowflake_layouts
