@@ -8,12 +8,12 @@ RELEASED = 1.0 1.1
 DATA_built = $(EXTENSION)--$(EXTVERSION).sql $(RELEASED:%=$(EXTENSION)--%--$(EXTVERSION).sql)
 
 MODULE_big = $(EXTENSION)
-OBJS = $(patsubst %.cpp,%.o,$(call sources,src/core/*.cpp src/pg/*/*.cpp))
+OBJS = $(patsubst %.cpp,%.o,$(filter-out src/leases/etcd/%,$(call sources,src/*/*.cpp src/*/*/*.cpp)))
 EXTRA_CLEAN = $(OBJS:.o=.d) tmp_check
 
 REGRESS = $(basename $(notdir $(call sources,sql/*.sql)))
 REGRESS_OPTS = --load-extension=$(EXTENSION)
-PROVE_TESTS = test/t/*.pl
+PROVE_TESTS = test/t/*/*.pl
 export SOURCE_DIR = $(abspath $(top))
 
 # The server's headers count as system headers, so that warnings are about our code alone.
@@ -31,8 +31,8 @@ override with_llvm = no
 PG_CONFIG ?= pg_config
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
-include $(top)src/sql/scripts.mk
--include $(top)src/etcd/module.mk
+include $(top)src/module/scripts.mk
+-include $(top)src/leases/etcd/module.mk
 
 # PGXS's own rule makes no folders, and mixes up the dependencies of two files with one name.
 %.o: %.cpp

@@ -13,7 +13,7 @@
 
 #include "core/registry_arena.h"
 
-#include "etcd/store.h"
+#include "leases/etcd/store.h"
 
 namespace snowflake {
 namespace {

@@ -1,6 +1,6 @@
 \set prelude `echo "${SOURCE_DIR:-.}"`/test/prelude.sql \i :prelude
 
--- What does not depend on the clock. test/t/partitions.pl has the rest.
+-- What does not depend on the clock. test/t/ids/partitions.pl has the rest.
 CREATE TABLE events (id bigint, n integer) PARTITION BY RANGE (id);
 CREATE TABLE plain (id bigint);
 CREATE TABLE hashed (id bigint) PARTITION BY HASH (id);

@@ -2,7 +2,7 @@
 
 \set key '''\\x2b7e151628aed2a6abf7158809cf4f3cef4359d8d580aa4f7f036d6f04fc6a94''::bytea'
 
--- Links that people have saved depend on these. test/t/public_ids.pl has another FF1 agree.
+-- Links that people have saved depend on these. test/t/ids/public_ids.pl has another FF1 agree.
 SELECT bytes, id, tweak, hidden, snowflake_decrypt(hidden, key, tweak) = id AS comes_back
 FROM unnest('{16, 24, 32}'::integer[]) bytes, substr(:key, 1, bytes) key,
      (VALUES (0, ''::bytea), (432511671823499267, 'posts'), (9223372036854775807, '')) v(id, tweak),

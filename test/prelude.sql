@@ -6,7 +6,7 @@ SET timezone = 'UTC';
 SET datestyle = 'ISO';
 SET intervalstyle = 'postgres';
 
--- test/t/portable_regress.pl runs some of the files on the portable edition, for the same results.
+-- test/t/portable/portable_regress.pl runs some of the files on the portable edition, for the same results.
 \set install `if [ -n "$PORTABLE_FILE" ]; then cat "$PORTABLE_FILE"; else echo 'CREATE EXTENSION snowflake;'; fi`
 
 -- psql shows either the SQLSTATE or the hint; this shows both.

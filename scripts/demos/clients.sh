@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2154 # scripts/demo sets the variables
 # C++, Node, Python and the server make IDs at once, through a restart of the database.
-need_for_tap client_spans.pl
+need_for_tap "$(tap_files_named client_spans)"
 npm_install test/clients --omit=dev
 say "Building the clients"
 declare -A drivers

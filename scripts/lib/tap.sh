@@ -9,11 +9,16 @@ need_tap() {
       "--enable-tap-tests"
 }
 
+# tap_files_named NAME | FOLDER/: the paths of those files of test/t. No two folders share a name.
+tap_files_named() {
+  if [[ $1 == */ ]]; then compgen -G "$root/test/t/$1*.pl"; else compgen -G "$root/test/t/*/$1.pl"; fi
+}
+
 # need_for_tap FILE...: the packages in each one's line "# Needs: ...", where MAJOR is the system's.
 need_for_tap() {
   local packages major
   major=$(system_major)
-  read -ra packages <<<"$(cd "$root/test/t" && sed -n 's/^# Needs: //p' "$@" | xargs)"
+  read -ra packages <<<"$(sed -n 's/^# Needs: //p' "$@" | xargs)"
   need "${packages[@]/MAJOR/$major}"
 }
 

@@ -2,6 +2,6 @@
 # The three clients and the server, while they are killed, frozen and forked.
 # CI: --faults 10 --ids 1000000
 # Release: --faults 200 --ids 250000000 --seconds 3600
-need_for_tap client_spans.pl
+need_for_tap "$(tap_files_named client_spans)"
 npm_install test/clients --omit=dev
 with_tap perl "$source_copy/test/torture/client_faults.pl" "$@"

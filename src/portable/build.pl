@@ -28,7 +28,7 @@ sub topic
 {
 	my ($name) = @_;
 	return slurp("src/portable/topics/$name.sql") if $name ne 'pool';
-	my $shared = join "\n", map { slurp($_) } grep { !/extension[.]sql/ } glob 'src/sql/pool/*.sql';
+	my $shared = join "\n", map { slurp($_) } grep { !/extension[.]sql/ } glob 'src/pool/*.sql';
 	return $shared =~ s/snowflake_internal/snowflake_portable/gr =~ s/\@extschema\@/\@home\@/gr;
 }
 

@@ -13,12 +13,12 @@ our @EXPORT_OK = qw(create_registry leasing_from store_of run_on_etcd start_issu
 
 my $is_on_etcd = 0;
 
-# Runs a file of test/t with its registries in etcd.
+# Runs a file of test/t/leases with its registries in etcd.
 sub run_on_etcd
 {
 	my ($file) = @_;
 	$is_on_etcd = 1;
-	return do "$ENV{SOURCE_DIR}/test/t/$file" // croak $@ || $!;
+	return do "$ENV{SOURCE_DIR}/test/t/leases/$file" // croak $@ || $!;
 }
 
 # Returns a server with the view `leases`. For etcd, that is one

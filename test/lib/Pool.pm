@@ -15,12 +15,12 @@ our @EXPORT_OK = qw(run_on_portable is_portable create_server call reserve reser
 
 my ($is_portable, @spans);
 
-# Runs a file of test/t on the portable edition.
+# Runs a file of test/t/pool on the portable edition.
 sub run_on_portable
 {
 	my ($file) = @_;
 	$is_portable = 1;
-	return do "$ENV{SOURCE_DIR}/test/t/$file" // croak $@ || $!;
+	return do "$ENV{SOURCE_DIR}/test/t/pool/$file" // croak $@ || $!;
 }
 
 sub is_portable { return $is_portable }

@@ -1,15 +1,15 @@
 # shellcheck shell=bash
 mutant horizon crash '^not ok.*kill -9' src/core/window.h \
   'claim.time_ms >= renew_ms_' false
-mutant flush crash '^not ok.*kill -9' src/pg/generator/durability.cpp \
+mutant flush crash '^not ok.*kill -9' src/generator/durability.cpp \
   'namespace snowflake {' $'#define XLogFlush(x)\n#define XLogNeedsFlush(x) false\nnamespace snowflake {'
 mutant floor crash '^not ok.*kill -9' src/core/horizon.h \
   'floor_ms = std::max(floor_ms, stored.' '(void)std::max(floor_ms, stored.'
-mutant second-sequence dump '^not ok.*does not lower' src/pg/catalog/catalog.cpp \
+mutant second-sequence dump '^not ok.*does not lower' src/generator/catalog/catalog.cpp \
   'kInternalNames{"horizon"' 'kInternalNames{"dumped_horizon"'
-mutant standby-wait replication 'timed out waiting until a backend waits' src/pg/generator/durability.cpp \
+mutant standby-wait replication 'timed out waiting until a backend waits' src/generator/durability.cpp \
   'confirmed >= lsn' true
-mutant standby-names replication 'timed out waiting until a backend waits' src/pg/generator/durability.cpp \
+mutant standby-names replication 'timed out waiting until a backend waits' src/generator/durability.cpp \
   'are_sync_standbys_defined()' "are_sync_standbys_defined() && SyncRepStandbyNames[0] != '\\0'"
 mutant lease-end simulation 'a duplicate' src/core/window.h \
   'config_.rules.lease_end_ms = span.end_ms;' ''
@@ -21,15 +21,15 @@ mutant quick-generation simulation 'below an advance|given back' src/core/window
   'is_revoked() ? kNoId : id' id
 mutant durable-first simulation 'above the horizon on disk' src/core/window.h \
   'known.is_intact && host.is_durable(known.lsn)' known.is_intact
-mutant old-dump-grants sequences '^not ok.*values that a dump could have' src/pg/catalog/stored.cpp \
+mutant old-dump-grants sequences '^not ok.*values that a dump could have' src/generator/catalog/stored.cpp \
   'return is_in_doubt ||' 'return (is_in_doubt && false) ||'
-mutant old-dump-values sequences 'behind the restored horizon|^not ok.*2059' src/pg/catalog/stored.cpp \
+mutant old-dump-values sequences 'behind the restored horizon|^not ok.*2059' src/generator/catalog/stored.cpp \
   'dump.fingerprint > kLargestFingerprint' false
-mutant high-bits sequences '^not ok.*(margin|after it|every sequence)|record is lost' src/pg/catalog/stored.cpp \
+mutant high-bits sequences '^not ok.*(margin|after it|every sequence)|record is lost' src/generator/catalog/stored.cpp \
   'return role <= kDumpedHorizon ? kHorizonShift : kFingerprintShift;' 'return 0;'
-mutant restored-hour sequences '^not ok.*29 days ahead' src/pg/generator/horizon.cpp \
+mutant restored-hour sequences '^not ok.*29 days ahead' src/generator/horizon.cpp \
   'std::min(max_clock_jump_ms(), kMaxAdvanceMs)' 'max_clock_jump_ms()'
-mutant stored-keys sequences '^not ok.*above the stored keys' src/pg/generator/generate.cpp \
+mutant stored-keys sequences '^not ok.*above the stored keys' src/generator/generate.cpp \
   'start_above_stored_keys();' ''
-mutant other-names rights '^\+id\(1\)\|ACCEPTED' src/pg/generator/rights.cpp \
+mutant other-names rights '^\+id\(1\)\|ACCEPTED' src/generator/rights.cpp \
   'generator == InvalidOid' true

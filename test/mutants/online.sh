@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-watch=src/pg/online/watch.cpp files=src/pg/online/files.cpp parking=src/pg/online/parking.cpp
-sides=src/pg/online/sides.cpp writer=src/pg/online/writer.cpp rows=src/pg/online/rows.cpp
+watch=src/convert/online/watch.cpp files=src/convert/online/files.cpp parking=src/convert/online/parking.cpp
+sides=src/convert/online/sides.cpp writer=src/convert/online/writer.cpp rows=src/convert/online/rows.cpp
 
 mutant online-always convert_guards "^not ok.*replica's writes" $watch \
   TRIGGER_FIRES_ALWAYS TRIGGER_FIRES_ON_ORIGIN
@@ -19,11 +19,11 @@ mutant online-forged-trigger convert_guards '^not ok.*writes nowhere else|connec
   ' || !call->tg_trigger->tgisinternal' ''
 mutant online-heap convert_guards '^not ok.*no heap' $watch \
   'table->rd_rel->relam != HEAP_TABLE_AM_OID' false
-mutant online-owner convert_guards '^not ok.*stranger' src/pg/online/steps.cpp \
+mutant online-owner convert_guards '^not ok.*stranger' src/convert/online/steps.cpp \
   'require_owner(table);' ''
-mutant online-claim convert_guards '^not ok.*one session|timed out' src/pg/online/steps.cpp \
+mutant online-claim convert_guards '^not ok.*one session|timed out' src/convert/online/steps.cpp \
   '&tag, ExclusiveLock' '&tag, ShareLock'
-mutant online-rights convert_guards "^not ok.*as the owner|run as postgres" src/pg/online/support.h \
+mutant online-rights convert_guards "^not ok.*as the owner|run as postgres" src/convert/online/support.h \
   'table->rd_rel->relowner, security' 'caller + 0 * table->rd_rel->relowner, security'
 
 mutant online-hidden-heap convert_unseen '^not ok.*logical decoding' $sides \
@@ -44,9 +44,9 @@ mutant online-altered-in-round convert_guards '^not ok.*within a round|connectio
   '  require_watch(watch.table);' ''
 mutant online-cut-pages convert_guards '^not ok.*cut pages' $rows '< pages &&' '<= pages + 99 &&'
 mutant online-let-go convert_locks '^not ok.*lets go' $rows '> limit_ms) let_go()' '< 0) let_go()'
-mutant online-last-round convert_locks '^not ok.*last round' src/pg/online/swap.cpp \
+mutant online-last-round convert_locks '^not ok.*last round' src/convert/online/swap.cpp \
   'replay_within(plan.copied, kLongestLastRoundMs);' ''
-mutant online-snapshots convert_guards '^not ok.*waits for a snapshot' src/pg/online/catch_up.cpp \
+mutant online-snapshots convert_guards '^not ok.*waits for a snapshot' src/convert/online/catch_up.cpp \
   'has_lagged_, false) &&' 'has_lagged_, false) && false &&'
 
 mutant online-parked-update convert_guards '^not ok.*UPDATE child' $parking \
@@ -69,8 +69,8 @@ mutant online-multixact convert_files '^not ok.*horizons' $files \
 mutant online-old-file convert_files '^not ok.*in its transaction' $files \
   'note_file(relations[0], were_new[1]);' 'note_file(relations[0], true);'
 
-mutant online-queue convert_locks '^not ok.*no deadlock|timed out' src/pg/convert/lock.cpp \
+mutant online-queue convert_locks '^not ok.*no deadlock|timed out' src/convert/lock.cpp \
   'lock_within(relation, mode, queue_ms - ms_since(start))' \
   'lock_within(relation, mode, 99999 + queue_ms - ms_since(start))'
-mutant moved-rows convert_snapshots '^not ok.*is refused' src/pg/online/writer.cpp \
+mutant moved-rows convert_snapshots '^not ok.*is refused' src/convert/online/writer.cpp \
   'delete_as_moved(copy_, &copied)' 'simple_heap_delete(copy_, &copied)'

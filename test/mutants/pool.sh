@@ -5,44 +5,44 @@ mutant pool-last-end pool_rules_portable '^not ok.*no overlap: grants' src/porta
 mutant pool-commit-level pool_faults_portable '^not ok.*survives kill|until.*SyncRep' \
   src/portable/snowflake.sql 'SET LOCAL synchronous_commit = on;' ''
 
-mutant pool-fence pool_faults '^not ok.*no overlap: a failover' src/sql/pool/reserve.sql \
+mutant pool-fence pool_faults '^not ok.*no overlap: a failover' src/pool/reserve.sql \
   'held_end_ms, pool.fence_ms)' 'held_end_ms)'
-mutant pool-slow-fence pool_faults '^not ok.*seen to be slow' src/sql/pool/reserve.sql \
+mutant pool-slow-fence pool_faults '^not ok.*seen to be slow' src/pool/reserve.sql \
   'IF now_ms < latest_ms THEN' 'IF false THEN'
-mutant pool-confirm pool_faults '^not ok.*canceled gets no span' src/sql/pool/reserve.sql \
+mutant pool-confirm pool_faults '^not ok.*canceled gets no span' src/pool/reserve.sql \
   'PERFORM snowflake_internal.pool_confirm();' ''
-mutant pool-removed-fence pool_faults '^not ok.*no overlap: a restore on another' src/sql/pool/set_pool.sql \
+mutant pool-removed-fence pool_faults '^not ok.*no overlap: a restore on another' src/pool/set_pool.sql \
   'end_ms = greatest(end_ms, (SELECT fence_ms FROM pool_settings))' 'end_ms = end_ms'
-mutant pool-inner-grant pool_rules '^not ok.*inner part' src/sql/pool/reserve.sql \
+mutant pool-inner-grant pool_rules '^not ok.*inner part' src/pool/reserve.sql \
   'IF NOT pool_may_reserve(' 'IF false AND NOT pool_may_reserve('
-mutant pool-word pool_rules '^not ok.*no overlap: changes' src/pg/pool/edition.cpp \
+mutant pool-word pool_rules '^not ok.*no overlap: changes' src/pool/edition.cpp \
   'std::max(span.start_ms, unused_ms)' 'std::max(span.start_ms, unused_ms * 0)'
-mutant pool-other-database pool_server '^not ok.*straight after a restart' src/pg/generator/pooled.cpp \
+mutant pool-other-database pool_server '^not ok.*straight after a restart' src/generator/pooled.cpp \
   'const ShardSet& shards) { usable &= ~shards; }' 'const ShardSet&) {}'
-mutant pool-lease-end pool_server '^not ok.*ends with the lease' src/pg/pool/edition.cpp \
+mutant pool-lease-end pool_server '^not ok.*ends with the lease' src/pool/edition.cpp \
   'std::min(span.end_ms, lease.end_ms)' 'span.end_ms'
-mutant pool-clean-stop pool_server '^not ok.*does not give a span back' src/pg/pool/edition.cpp \
+mutant pool-clean-stop pool_server '^not ok.*does not give a span back' src/pool/edition.cpp \
   'raise_to(shared.issued_below_ms, span.end_ms)' 'raise_to(shared.issued_below_ms, 0)'
-mutant pool-floor pool_rules '^not ok.*new spans stay above' src/pg/pool/edition.cpp \
+mutant pool-floor pool_rules '^not ok.*new spans stay above' src/pool/edition.cpp \
   'return known.floor_ms;' 'return 0;'
 
 mutant pool-half-restored pool_restore_portable '^not ok.*makes no ID on a pooled' src/portable/snowflake.sql \
   'WHERE span_count <= (SELECT count(*) FROM pool_spans)' ''
 mutant pool-older-rows-portable pool_restore_portable '^not ok.*takes a shard out' src/portable/snowflake.sql \
   'IF NOT recorded_pool() <@ (shards + removed) THEN' 'IF false THEN'
-mutant pool-older-rows pool_restore '^not ok.*takes a shard out' src/sql/pool/extension.sql \
+mutant pool-older-rows pool_restore '^not ok.*takes a shard out' src/pool/extension.sql \
   'PERFORM pool_inherit(note.pooled - shards - removed, note.pooled_end_ms, now_ms);' ''
-mutant pool-note-word pool_heirs '^not ok.*emptied: IDs of another' src/pg/generator/pooled.cpp \
+mutant pool-note-word pool_heirs '^not ok.*emptied: IDs of another' src/generator/pooled.cpp \
   'raise_word(number, note.removed_end_ms)' 'raise_word(number, 0)'
-mutant pool-note-closed pool_heirs '^not ok.*stay closed' src/pg/generator/pooled.cpp \
+mutant pool-note-closed pool_heirs '^not ok.*stay closed' src/generator/pooled.cpp \
   'usable &= ~note.pooled;' ''
-mutant pool-note-reach pool_heirs '^not ok.*shortened and dropped: the next pool,' src/sql/pool/extension.sql \
+mutant pool-note-reach pool_heirs '^not ok.*shortened and dropped: the next pool,' src/pool/extension.sql \
   'max(end_ms) FILTER (WHERE is_pooled) - now_ms' '0'
-mutant pool-inherit-dropped pool_heirs '^not ok.*: dropped: the next pool,' src/sql/pool/extension.sql \
+mutant pool-inherit-dropped pool_heirs '^not ok.*: dropped: the next pool,' src/pool/extension.sql \
   'PERFORM pool_inherit(note.pooled, note.pooled_end_ms, now_ms);' ''
-mutant pool-inherit-removed pool_heirs '^not ok.*emptied: the next pool,' src/sql/pool/extension.sql \
+mutant pool-inherit-removed pool_heirs '^not ok.*emptied: the next pool,' src/pool/extension.sql \
   'PERFORM pool_inherit(note.removed * shards, note.removed_end_ms, now_ms);' 'NULL;'
-mutant pool-inherit-both pool_heirs '^not ok.*emptied and dropped: the next pool,' src/sql/pool/extension.sql \
+mutant pool-inherit-both pool_heirs '^not ok.*emptied and dropped: the next pool,' src/pool/extension.sql \
   'PERFORM pool_inherit(note.removed, note.removed_end_ms, now_ms);' ''
-mutant pool-inherit-fence pool_heirs '^not ok.*the next pool,' src/sql/pool/extension.sql \
+mutant pool-inherit-fence pool_heirs '^not ok.*the next pool,' src/pool/extension.sql \
   'greatest(fence_ms, until_ms)' 'fence_ms'

@@ -1,0 +1,18 @@
+// Giving a table other files. All of it needs ACCESS EXCLUSIVE, and is undone by a rollback.
+#pragma once
+
+#include "convert/online/support.h"
+
+namespace snowflake {
+
+// Exchanges the heaps, the TOAST tables and each pair of like indexes of a table and its twin.
+// It refuses unless the twin's rows and indexes are valid ones for the table.
+void exchange_files(Oid table, Oid twin);
+
+// Gives its TOAST table the usual name, once the twin that had it is gone.
+void rename_toast(Oid table);
+
+// The numbers of its heap's and its indexes' files.
+List* files_of(Oid table);
+
+}  // namespace snowflake

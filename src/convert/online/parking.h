@@ -1,0 +1,15 @@
+// Running the in-place way's statements on tables that have been emptied for the moment.
+#pragma once
+
+#include "convert/online/support.h"
+
+namespace snowflake {
+
+// Afterwards a table in `copied` has its copy's files and no watch, and one in `kept` has its own
+// files again. The statements can run the owner's code, so nothing that they leave is trusted.
+void run_parked(std::span<const Oid> copied, std::span<const Oid> kept, const char* statements);
+
+// Runs a query of one row with the caller's rights, and returns its first value or null.
+const char* run(const char* query);
+
+}  // namespace snowflake

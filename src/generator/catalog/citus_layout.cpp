@@ -1,0 +1,77 @@
+#include "generator/catalog/citus_layout.h"
+
+#include "generator/catalog/citus_ask.h"
+#include "generator/catalog/records.h"
+#include "generator/catalog/stored.h"
+#include "support/values.h"
+
+namespace snowflake {
+namespace {
+
+// These run on another node as a superuser, so they read its catalog and call nothing of ours.
+
+// The fingerprint in the first of these sequences that has one, or else 0.
+const char* fingerprint_query(const char* sequences, bool is_updated) {
+  return psprintf(
+      "SELECT coalesce(min(value), 0) FROM (SELECT value "
+      "FROM pg_extension, unnest(%s::text[]) WITH ORDINALITY wanted(name, rank), "
+      "int8shr(pg_sequence_last_value(to_regclass(%s || name)), %d) value "
+      "WHERE extname = 'snowflake' AND value <> 0 ORDER BY rank LIMIT 1) first",
+      quote_literal_cstr(sequences),
+      is_updated ? "'snowflake_internal.'" : "extnamespace::regnamespace || '.snowflake_'",
+      is_updated ? kFingerprintShift : 0);
+}
+
+// That fingerprint, and the two records' bodies with a bar before each. No row if one is not
+// trusted.
+const char* records_query(bool is_updated) {
+  return psprintf(
+      "SELECT format('%%s|%%s|%%s', (%s), "
+      "coalesce(min(prosrc) FILTER (WHERE proname = '%s'), 'SELECT ''default'''), "
+      "min(prosrc) FILTER (WHERE proname = '%s')) "
+      "FROM pg_extension LEFT JOIN pg_proc ON (pronargs, pronamespace) = (0, extnamespace) "
+      "AND proname IN ('%s', '%s') WHERE extname = 'snowflake' HAVING "
+      "bool_and(pg_has_role(proowner, 'pg_database_owner'::name, 'USAGE'::text) IS NOT FALSE)",
+      fingerprint_query("{layout_in_use,dumped_layout}", is_updated), kLayoutRecord, kOldKeysRecord,
+      kLayoutRecord, kOldKeysRecord);
+}
+
+}  // namespace
+
+std::optional<CoordinatorsRecords> ask_coordinator(bool is_updated) {
+  std::optional<CoordinatorsRecords> found;
+  ask_nodes("groupid = 0", records_query(is_updated), [&](auto, bool has_run, const char* answer) {
+    if (!has_run || *answer == '\0') return;
+    const int64_t expected = strtoll(answer, nullptr, 10);
+    const auto layout = parse_layout_record(strchr(answer, '|') + 1);
+    if (!layout || (expected != 0 && !is_fingerprint_of(*layout, expected))) return;
+    found = CoordinatorsRecords{*layout, parse_old_keys_record(strrchr(answer, '|') + 1)};
+  });
+  return found;
+}
+
+Problem layout_unconfirmed() {
+  return {ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+          "this Citus worker cannot be sure of the cluster's layout",
+          "On the coordinator, call snowflake_set_layout() with the layout, even if it is the "
+          "default. Citus then copies it to every worker.",
+          "The worker has no copy of the layout's record. The coordinator cannot be reached, is "
+          "not in pg_dist_node, or has lost its own."};
+}
+
+void require_workers_fit(const Layout& layout, bool is_updated) {
+  ask_nodes("groupid <> 0", fingerprint_query("{layout_in_use}", is_updated),
+            [&](const char* node, bool has_run, const char* answer) {
+              const int64_t in_use = strtoll(answer, nullptr, 10);
+              if (has_run && (in_use == 0 || is_fingerprint_of(layout, in_use))) return;
+              fail({ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                    psprintf("cannot change the layout to \"%s\"", show_layout(layout)),
+                    has_run ? "If none of those IDs is kept anywhere, call "
+                              "snowflake_reset_horizon() on that worker first."
+                            : "Try again when every worker is up.",
+                    has_run ? psprintf("The worker %s has made IDs in another layout.", node)
+                            : psprintf("The worker %s cannot be asked: %s", node, answer)});
+            });
+}
+
+}  // namespace snowflake

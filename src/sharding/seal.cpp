@@ -1,0 +1,162 @@
+#include "sharding/seal.h"
+
+#include "convert/lock.h"
+#include "generator/catalog/catalog.h"
+#include "support/commands.h"
+#include "support/query.h"
+
+extern "C" {
+#include "catalog/pg_inherits.h"
+#include "catalog/pg_subscription.h"
+#include "optimizer/optimizer.h"
+#include "replication/logicalworker.h"
+#include "replication/worker_internal.h"
+}
+
+namespace snowflake {
+namespace {
+
+constexpr int kArgumentCount = 3;
+
+bool was_made_here(const char* mark) {
+  bool is_ours = true;
+  for_each_row("SELECT snowflake_internal.own_mark()", [&](auto column) {
+    is_ours = strcmp(column(1), mark) == 0 || strcmp(column(1), "0") == 0;
+  });
+  return is_ours;
+}
+
+// The one that the trigger's WHEN reads. Unlike a name in the arguments, it follows a rename.
+AttrNumber column_of(const Trigger& trigger) {
+  if (trigger.tgqual == nullptr) return InvalidAttrNumber;
+  const List* columns = pull_var_clause(static_cast<Node*>(stringToNode(trigger.tgqual)), 0);
+  return columns == NIL ? InvalidAttrNumber : linitial_node(Var, columns)->varattno;
+}
+
+bool admits_this_process(const Seal& seal) {
+  return IsLogicalWorker() && strcmp(MySubscription->name, seal.subscription) == 0;
+}
+
+// What a statement's first sealed row finds out, for the others.
+struct Gate {
+  const Seal* seal;
+  ShardSet shut;
+};
+
+const Gate& gate_for(FunctionCallInfo fcinfo, const Trigger& trigger) {
+  if (fcinfo->flinfo->fn_extra != nullptr) return *static_cast<Gate*>(fcinfo->flinfo->fn_extra);
+  MemoryContext caller = MemoryContextSwitchTo(fcinfo->flinfo->fn_mcxt);
+  const Seal* seal = read_seal(trigger);
+  auto* gate = static_cast<Gate*>(palloc(sizeof(Gate)));
+  MemoryContextSwitchTo(caller);
+  if (seal == nullptr) elog(ERROR, "trigger \"%s\" is not a seal's", trigger.tgname);
+  *gate = {seal, seal->shards};
+  // A copy must not block the shards' new home, nor the subscription that fills it.
+  if (seal->is_copy) gate->shut &= ~held_shards();
+  if (admits_this_process(*seal) || (seal->is_copy && IsLogicalWorker())) gate->shut.reset();
+  fcinfo->flinfo->fn_extra = gate;
+  return *gate;
+}
+
+[[noreturn]] void refuse(const Seal& seal, const char* message, const char* detail) {
+  fail({kShardNotOwned, message,
+        seal.is_copy ? "The seal came with a dump. If this is the shard's new home, add the shard "
+                       "to snowflake.shards, or call snowflake_unseal()."
+                     : "The shard is moving, or has moved. Try again on the server that owns it.",
+        detail});
+}
+
+}  // namespace
+
+SQL_FUNCTION(snowflake_in_shards) {
+  if (PG_ARGISNULL(0)) PG_RETURN_NULL();
+  auto* shards = static_cast<ShardSet*>(fcinfo->flinfo->fn_extra);
+  if (shards == nullptr) {
+    if (!get_fn_expr_arg_stable(fcinfo->flinfo, 0)) elog(ERROR, "expected a constant list");
+    shards = static_cast<ShardSet*>(MemoryContextAlloc(fcinfo->flinfo->fn_mcxt, sizeof(ShardSet)));
+    parse_shard_list(text_arg(fcinfo, 0), *shards);
+    fcinfo->flinfo->fn_extra = shards;
+  }
+  const Layout& layout = catalog().layout;
+  for (int n = 1; n < PG_NARGS(); ++n) {
+    if (!PG_ARGISNULL(n) && has_shard(*shards, shard_of(PG_GETARG_INT64(n), layout))) {
+      PG_RETURN_BOOL(true);
+    }
+  }
+  PG_RETURN_BOOL(false);
+}
+
+// The trigger's function. Its WHEN keeps the rows of other shards from coming here.
+SQL_FUNCTION(snowflake_refuse_sealed) {
+  if (!CALLED_AS_TRIGGER(fcinfo)) elog(ERROR, "not called as a trigger");
+  const auto& call = *reinterpret_cast<TriggerData*>(fcinfo->context);
+  const Oid table = RelationGetRelid(call.tg_relation);
+  // A foreign partition leads to another server, which has its own seals.
+  if (call.tg_relation->rd_rel->relkind == RELKIND_FOREIGN_TABLE) PG_RETURN_POINTER(nullptr);
+  const auto& [seal, shut] = gate_for(fcinfo, *call.tg_trigger);
+  if (shut.none()) PG_RETURN_POINTER(nullptr);
+
+  if (TRIGGER_FIRED_BY_TRUNCATE(call.tg_event)) {
+    refuse(*seal, psprintf("cannot truncate %s, which has sealed shards", name_of(table)),
+           psprintf("The seal is on shards %s.", call.tg_trigger->tgargs[0]));
+  }
+  for (TupleTableSlot* row : {call.tg_trigslot, call.tg_newslot}) {
+    const std::optional<int64_t> key = key_in(row, seal->column);
+    const int64_t shard = key ? shard_of(*key, catalog().layout) : kMaxShards;
+    if (!has_shard(shut, shard)) continue;
+    refuse(*seal, psprintf("shard %s is sealed in %s", show_number(shard), name_of(table)),
+           psprintf("The row's shard is that of its column \"%s\".",
+                    get_attname(table, seal->column, false)));
+  }
+  PG_RETURN_POINTER(nullptr);
+}
+
+const Seal* read_seal(const Trigger& trigger) {
+  FmgrInfo function;
+  fmgr_info(trigger.tgfoid, &function);
+  if (function.fn_addr != snowflake_refuse_sealed || trigger.tgnargs != kArgumentCount) {
+    return nullptr;
+  }
+  auto* seal = static_cast<Seal*>(palloc(sizeof(Seal)));
+  if (parse_shard_list(trigger.tgargs[0], seal->shards).fault != ShardListFault::none) {
+    return nullptr;
+  }
+  seal->is_copy = !was_made_here(trigger.tgargs[1]);
+  seal->column = column_of(trigger);
+  seal->subscription = pstrdup(trigger.tgargs[2]);
+  return seal;
+}
+
+// With their partitions. Making a trigger shuts out writers, and dropping one readers too.
+SQL_FUNCTION(snowflake_lock_for_seal) {
+  PreventCommandIfReadOnly("a seal");
+  List* all = NIL;
+  for (const Datum table : array_arg(fcinfo, 0)) {
+    require_owner(DatumGetObjectId(table));
+    all =
+        list_concat_unique_oid(all, find_all_inheritors(DatumGetObjectId(table), NoLock, nullptr));
+  }
+  const std::span tables(static_cast<Oid*>(palloc(sizeof(Oid) * list_length(all))),
+                         list_length(all));
+  for (int n = 0; n < list_length(all); ++n) tables[n] = list_nth_oid(all, n);
+  lock_briefly(tables, PG_GETARG_BOOL(1) ? AccessExclusiveLock : ShareRowExclusiveLock);
+  PG_RETURN_VOID();
+}
+
+// From pg_trigger.tgargs. Any table's owner can make such a trigger, so junk gives NULL.
+SQL_FUNCTION(snowflake_seal_arguments) {
+  std::string_view rest = text_arg(fcinfo, 0);
+  std::array<std::string_view, kArgumentCount> arguments;
+  for (std::string_view& argument : arguments) {
+    const size_t end = rest.find('\0');
+    if (end == std::string_view::npos) PG_RETURN_NULL();
+    argument = rest.substr(0, end);
+    rest.remove_prefix(end + 1);
+  }
+  ShardSet shards;
+  if (parse_shard_list(arguments[0], shards).fault != ShardListFault::none) PG_RETURN_NULL();
+  return make_row(fcinfo, {shard_set_datum(shards), CStringGetTextDatum(show(arguments[1])),
+                           CStringGetTextDatum(show(arguments[2]))});
+}
+
+}  // namespace snowflake
