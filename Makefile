@@ -4,7 +4,7 @@ sources = $(sort $(patsubst $(top)%,%,$(wildcard $(addprefix $(top),$1))))
 
 EXTENSION = snowflake
 EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(top)$(EXTENSION).control)
-RELEASED = 1.0 1.1
+RELEASED = 1.0 1.1 1.2
 DATA_built = $(EXTENSION)--$(EXTVERSION).sql $(RELEASED:%=$(EXTENSION)--%--$(EXTVERSION).sql)
 
 MODULE_big = $(EXTENSION)

@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2154,SC2034 # it shares its variables with sandbox.sh
 # Gives a sandbox its own installations of PostgreSQL, with this version of the extension or an old one.
 
-declare -rA RELEASES=([1.0]=100bdcf [1.1]=aeecdd9)
+declare -rA RELEASES=([1.0]=100bdcf [1.1]=aeecdd9 [1.2]=7130557)
 
 # copy_postgres FOLDER: PostgreSQL finds its files relative to its programs, so copies of those,
 # among links to all else, are an installation of their own.
@@ -64,9 +64,9 @@ use_postgres() {
   build_extension
 }
 
-# That takes the git history, and none compiles on PostgreSQL 19.
+# That takes the git history, and those before 1.2 do not compile on PostgreSQL 19.
 has_release() {
-  [[ ${pg_config:-} != "$cache"/unstable-* ]] && git -C "$root" cat-file -e "${RELEASES[$1]}" 2>/dev/null
+  [[ ${pg_config:-} != "$cache"/unstable-* || $1 != 1.[01] ]] && git -C "$root" cat-file -e "${RELEASES[$1]}" 2>/dev/null
 }
 
 # add_release VERSION [FOLDER]: the chosen PostgreSQL with that release, in $sandbox/release-VERSION.

@@ -37,15 +37,10 @@ from_npm() {
     mkdir -p "$1" node_modules && cp -a node_modules "$1")
 }
 
-# mentions WORD FILE: the test does, or a module of ours that it uses.
-mentions() {
-  (cd "$root/test/lib" && sed -nE 's/^use ([A-Za-z]+).*/\1.pm/p' "$2" | xargs grep -qs "$1" "$2")
-}
-
-# add_tools FILE...: what each one's lines "# Npm: FOLDER" and "# Conda: PACKAGE..." ask for, and the
-# releases that it mentions. run-test hands it CONDA_TOOLS, INSTALL_1_0 and so on, if they can be had.
+# add_tools FILE...: what each one's lines "# Npm: FOLDER", "# Conda: PACKAGE..." and
+# "# Releases: VERSION..." ask for. run-test hands it CONDA_TOOLS, INSTALL_1_0 and so on.
 add_tools() {
-  local file own packages folder version variable
+  local file own packages folder versions version
   for file; do
     own=$sandbox/tools/${file##*/}
     mkdir -p "$own"
@@ -54,11 +49,10 @@ add_tools() {
       ln -sfn "$conda_prefix" "$own/conda"
     fi
     while read -r folder; do npm_install "$folder" --omit=dev; done < <(sed -n 's/^# Npm: //p' "$file")
-    for version in "${!RELEASES[@]}"; do
-      variable=INSTALL_${version/./_}
-      if mentions "$variable" "$file" && has_release "$version"; then
-        add_release "$version" "$own/$variable"
-      fi
+    read -ra versions <<<"$(sed -n 's/^# Releases: //p' "$file" | xargs)"
+    for version in "${versions[@]}"; do
+      folder=$own/INSTALL_${version/./_}
+      if has_release "$version"; then add_release "$version" "$folder"; else touch "$folder"; fi
     done
   done
 }

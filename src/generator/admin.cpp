@@ -59,7 +59,7 @@ SQL_FUNCTION(snowflake_set_layout) {
   // The first look keeps a refusal from stalling a busy database; the second shuts out a first ID.
   if (needs_change(layout, RowExclusiveLock) && needs_change(layout, AccessExclusiveLock)) {
     const Catalog locked = unchecked_catalog();
-    if (locked.citus.role == CitusRole::coordinator) require_workers_fit(layout, locked.is_updated);
+    if (locked.citus.role == CitusRole::coordinator) require_workers_fit(layout);
     write_layout_record(locked.schema, layout);
     // Citus copies a record to the workers as it is written.
     if (const auto old_keys = read_old_keys_record(locked.schema).value)

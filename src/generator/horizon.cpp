@@ -88,7 +88,7 @@ std::optional<Problem> restored_too_far(const StoredHorizon& stored) {
 
 void start_above_stored_keys() {
   const Catalog locked = *lock_sequences(RowExclusiveLock, true);
-  if (!locked.is_updated || read_horizon(locked).live_ms != 0) return;
+  if (read_horizon(locked).live_ms != 0) return;
   const Layout layout = catalog().layout;
   const int64_t now_ms = SystemClock::wall_ms();
   // Later keys are more likely another layout's, and are left to snowflake_check().

@@ -10,9 +10,6 @@ extern "C" {
 
 namespace snowflake {
 
-// The SQL of 1.0 calls this to grant a lease.
-SQL_FUNCTION(snowflake_lease_terms) { fail_not_updated(); }
-
 // The trigger on the views that stand in for snowflake_lease_holders and snowflake_lease_shards.
 SQL_FUNCTION(snowflake_registry_import) {
   if (!CALLED_AS_TRIGGER(fcinfo)) elog(ERROR, "snowflake_registry_import() is a trigger");

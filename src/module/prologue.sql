@@ -4,15 +4,17 @@
 -- call, and so keeps to pg_catalog and snowflake_internal.
 SET LOCAL search_path = pg_catalog, pg_temp;
 
--- A schema file may have made the schema before it came to the extension.
+-- The schema is there already in an update from 1.2 on, or if a schema file has made it.
 DO $$
 DECLARE
     home CONSTANT oid := to_regnamespace('snowflake_internal');
     objection text;
 BEGIN
-    IF home IS NULL THEN
-        CREATE SCHEMA snowflake_internal;
+    IF EXISTS (SELECT FROM pg_depend JOIN pg_extension e ON e.oid = refobjid AND extname = 'snowflake'
+                  WHERE (classid, objid, deptype) = ('pg_namespace'::regclass, home, 'e')) THEN
         RETURN;
+    ELSIF home IS NULL THEN
+        CREATE SCHEMA snowflake_internal;
     END IF;
     objection := coalesce(
         (SELECT format('It belongs to %s, which is no superuser.', nspowner::regrole)
@@ -26,8 +28,8 @@ BEGIN
             MESSAGE = 'the schema snowflake_internal exists, and cannot be the extension''s',
             DETAIL = objection, HINT = 'Drop or rename it.';
     END IF;
-    ALTER EXTENSION snowflake ADD SCHEMA snowflake_internal;
+    IF home IS NOT NULL THEN ALTER EXTENSION snowflake ADD SCHEMA snowflake_internal; END IF;
+    GRANT USAGE ON SCHEMA snowflake_internal TO PUBLIC;
 END
 $$;
 COMMENT ON SCHEMA snowflake_internal IS 'what the extension snowflake keeps to itself';
-GRANT USAGE ON SCHEMA snowflake_internal TO PUBLIC;

@@ -1,4 +1,4 @@
--- snowflake 1.2, the portable edition: unique, time-ordered 64-bit IDs on PostgreSQL 14 or later.
+-- snowflake 1.3, the portable edition: unique, time-ordered 64-bit IDs on PostgreSQL 14 or later.
 --
 --     psql "$DATABASE_URL" -1 -f snowflake.sql
 --     SELECT snowflake_set_shard(5);
@@ -43,9 +43,9 @@ BEGIN
     is_update := to_regprocedure('snowflake_portable.edition_version()') IS NOT NULL;
     IF is_update THEN
         IF string_to_array(edition_version(), '.')::integer[]
-           > string_to_array('1.2', '.')::integer[] THEN
+           > string_to_array('1.3', '.')::integer[] THEN
             RAISE object_not_in_prerequisite_state USING
-                MESSAGE = format('this file is version 1.2, and the database has %s', edition_version()),
+                MESSAGE = format('this file is version 1.3, and the database has %s', edition_version()),
                 HINT = 'Run the newer file, or none.';
         END IF;
     END IF;
@@ -961,7 +961,7 @@ END;
 -- What the file asks of the edition that it finds, and the rights that it leaves.
 
 CREATE FUNCTION snowflake_portable.edition_version() RETURNS text
-    LANGUAGE sql STABLE PARALLEL SAFE RETURN '1.2';
+    LANGUAGE sql STABLE PARALLEL SAFE RETURN '1.3';
 
 CREATE FUNCTION snowflake_portable.home_schema() RETURNS name
     LANGUAGE plpgsql STABLE SET search_path FROM CURRENT AS $$

@@ -32,7 +32,7 @@ struct Problem {
 
 [[noreturn]] inline void fail_not_updated() {
   fail({ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-        "the extension \"snowflake\" is not the version of its library",
+        "extension \"snowflake\" is not the same version as its library",
         "Run ALTER EXTENSION snowflake UPDATE, and connect again."});
 }
 

@@ -14,23 +14,16 @@ BEGIN
 END
 $$;
 
--- A connection keeps the library that it loaded. An old one would give old keys a time, and lacks
--- functions that the new SQL names. Only Linux shows which connections those are.
+-- A connection keeps the library that it loaded, and an older one lacks functions that this script
+-- names. This one is new in 1.3.
 DO $$
-DECLARE
-    stale integer[] := ARRAY(
-        SELECT pid FROM pg_stat_activity
-        WHERE datname = current_database()
-          AND position('/snowflake.so (deleted)'::bytea
-                       IN pg_read_binary_file(format('/proc/%s/maps', pid), 0, 10000000, true)) > 0);
 BEGIN
-    IF stale <> '{}' THEN
-        RAISE object_in_use USING
-            MESSAGE = 'cannot update snowflake while connections use its old library',
-            DETAIL = format('Their process IDs are %s.', stale),
-            HINT = 'Have them connect again. If the library is preloaded, restart the server.';
-    END IF;
-EXCEPTION WHEN insufficient_privilege OR internal_error THEN
-    NULL;  -- the system does not let us look
+    CREATE FUNCTION snowflake_internal.library_probe() RETURNS int4multirange
+        AS 'MODULE_PATHNAME', 'snowflake_default_shards' LANGUAGE c;
+    DROP FUNCTION snowflake_internal.library_probe();
+EXCEPTION WHEN undefined_function THEN
+    RAISE object_not_in_prerequisite_state USING
+        MESSAGE = 'cannot update snowflake from a connection that has loaded its old library',
+        HINT = 'Connect again. If the library is in shared_preload_libraries, restart the server.';
 END
 $$;

@@ -71,13 +71,19 @@ sub standby
 	return Server->create($name, copy_of => $self, has_streaming => 1, %options);
 }
 
-# A server of that release, '1.0' or '1.1'. The test must name its variable, to be given it.
+# The installation of a release that the test has declared in a line "# Releases: 1.1 1.2".
+sub installation_of
+{
+	my ($version) = @_;
+	my $install = $ENV{ 'INSTALL_' . $version =~ tr/./_/r };
+	croak "add the line \"# Releases: $version\" to the test" if !defined $install && $ENV{TOOLS_DIR};
+	return $install || plan skip_all => "release $version cannot be built here";
+}
+
 sub create_released
 {
 	my ($class, $name, $version, %options) = @_;
-	my $install = $ENV{ 'INSTALL_' . $version =~ tr/./_/r }
-	  or plan skip_all => "there is no build of $version, which takes the git history";
-	return $class->create($name, install_path => $install, %options);
+	return $class->create($name, install_path => installation_of($version), %options);
 }
 
 # Upgrades the package under a released server, and under the others of its installation.

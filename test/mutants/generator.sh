@@ -6,7 +6,7 @@ mutant flush crash '^not ok.*kill -9' src/generator/durability.cpp \
 mutant floor crash '^not ok.*kill -9' src/core/horizon.h \
   'floor_ms = std::max(floor_ms, stored.' '(void)std::max(floor_ms, stored.'
 mutant second-sequence dump '^not ok.*does not lower' src/generator/catalog/catalog.cpp \
-  'kInternalNames{"horizon"' 'kInternalNames{"dumped_horizon"'
+  '"horizon",' '"dumped_horizon",'
 mutant standby-wait replication 'timed out waiting until a backend waits' src/generator/durability.cpp \
   'confirmed >= lsn' true
 mutant standby-names replication 'timed out waiting until a backend waits' src/generator/durability.cpp \

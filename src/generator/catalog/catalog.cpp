@@ -12,9 +12,10 @@ CatalogCache catalog_cache;
 
 namespace {
 
-constexpr std::array kInternalNames{"horizon", "dumped_horizon", "layout_in_use", "dumped_layout"};
-constexpr std::array kOldNames{"snowflake_horizon", "snowflake_dumped_horizon",
-                               "snowflake_layout_in_use", "snowflake_dumped_layout"};
+// By SequenceRole.
+constexpr std::array<const char*, kSequenceRoles> kSequenceNames{
+    "horizon", "dumped_horizon", "layout_in_use", "dumped_layout",
+    "snowflake_horizon", "snowflake_dumped_horizon", "snowflake_dumped_layout"};
 
 [[noreturn]] void fail_not_installed() {
   fail({ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
@@ -37,7 +38,7 @@ void follow_citus(Catalog& found, const Record<Layout>& record) {
   // snowflake_set_layout() runs on the coordinator, and so cannot keep this one true.
   found.sequences[kDumpedLayout] = found.sequences[kOldDumpLayout] = InvalidOid;
   if (is_shared) return;
-  const std::optional<CoordinatorsRecords> answer = ask_coordinator(found.is_updated);
+  const std::optional<CoordinatorsRecords> answer = ask_coordinator();
   if (answer) {
     found.layout = answer->layout;
     found.coordinators_old_keys = answer->old_keys;
@@ -62,18 +63,14 @@ Oid own_relation(const char* name, Oid schema) {
 }
 
 void find_sequences(Catalog& found) {
+  // 1.0 and 1.1 have no such schema.
   const Oid internal = get_namespace_oid(kInternalSchema, true);
-  found.is_updated = getExtensionOfObject(NamespaceRelationId, internal) != InvalidOid;
-  const auto old = [&](SequenceRole role) { return own_relation(kOldNames[role], found.schema); };
-  for (const SequenceRole role : {kLiveHorizon, kDumpedHorizon, kLayoutInUse, kDumpedLayout}) {
+  if (getExtensionOfObject(NamespaceRelationId, internal) == InvalidOid) fail_not_updated();
+  for (size_t role = 0; role < kSequenceRoles; ++role) {
     found.sequences[role] =
-        found.is_updated ? own_relation(kInternalNames[role], internal) : old(role);
+        own_relation(kSequenceNames[role], role < kShownHorizon ? internal : found.schema);
   }
   if (found.sequences[kLiveHorizon] == InvalidOid) fail_not_installed();
-  if (!found.is_updated) return;
-  found.sequences[kShownHorizon] = old(kLiveHorizon);
-  found.sequences[kOldDumpHorizon] = old(kDumpedHorizon);
-  found.sequences[kOldDumpLayout] = old(kDumpedLayout);
 }
 
 Catalog read_catalog() {

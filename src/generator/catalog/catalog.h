@@ -30,8 +30,7 @@ enum class LayoutSource {
 };
 
 struct Catalog {
-  std::array<Oid, kSequenceRoles> sequences;  // InvalidOid for those that older SQL lacks
-  bool is_updated;                            // if not, the first four are in the user's schema
+  std::array<Oid, kSequenceRoles> sequences;  // InvalidOid for one that is not used
   Oid schema;
   Layout layout;
   Oid ignored_record;  // a record of the layout that is not trusted

@@ -11,20 +11,18 @@ namespace {
 // These run on another node as a superuser, so they read its catalog and call nothing of ours.
 
 // The fingerprint in the first of these sequences that has one, or else 0.
-const char* fingerprint_query(const char* sequences, bool is_updated) {
+const char* fingerprint_query(const char* sequences) {
   return psprintf(
       "SELECT coalesce(min(value), 0) FROM (SELECT value "
       "FROM pg_extension, unnest(%s::text[]) WITH ORDINALITY wanted(name, rank), "
-      "int8shr(pg_sequence_last_value(to_regclass(%s || name)), %d) value "
+      "int8shr(pg_sequence_last_value(to_regclass('snowflake_internal.' || name)), %d) value "
       "WHERE extname = 'snowflake' AND value <> 0 ORDER BY rank LIMIT 1) first",
-      quote_literal_cstr(sequences),
-      is_updated ? "'snowflake_internal.'" : "extnamespace::regnamespace || '.snowflake_'",
-      is_updated ? kFingerprintShift : 0);
+      quote_literal_cstr(sequences), kFingerprintShift);
 }
 
 // That fingerprint, and the two records' bodies with a bar before each. No row if one is not
 // trusted.
-const char* records_query(bool is_updated) {
+const char* records_query() {
   return psprintf(
       "SELECT format('%%s|%%s|%%s', (%s), "
       "coalesce(min(prosrc) FILTER (WHERE proname = '%s'), 'SELECT ''default'''), "
@@ -32,15 +30,15 @@ const char* records_query(bool is_updated) {
       "FROM pg_extension LEFT JOIN pg_proc ON (pronargs, pronamespace) = (0, extnamespace) "
       "AND proname IN ('%s', '%s') WHERE extname = 'snowflake' HAVING "
       "bool_and(pg_has_role(proowner, 'pg_database_owner'::name, 'USAGE'::text) IS NOT FALSE)",
-      fingerprint_query("{layout_in_use,dumped_layout}", is_updated), kLayoutRecord, kOldKeysRecord,
+      fingerprint_query("{layout_in_use,dumped_layout}"), kLayoutRecord, kOldKeysRecord,
       kLayoutRecord, kOldKeysRecord);
 }
 
 }  // namespace
 
-std::optional<CoordinatorsRecords> ask_coordinator(bool is_updated) {
+std::optional<CoordinatorsRecords> ask_coordinator() {
   std::optional<CoordinatorsRecords> found;
-  ask_nodes("groupid = 0", records_query(is_updated), [&](auto, bool has_run, const char* answer) {
+  ask_nodes("groupid = 0", records_query(), [&](auto, bool has_run, const char* answer) {
     if (!has_run || *answer == '\0') return;
     const int64_t expected = strtoll(answer, nullptr, 10);
     const auto layout = parse_layout_record(strchr(answer, '|') + 1);
@@ -59,8 +57,8 @@ Problem layout_unconfirmed() {
           "not in pg_dist_node, or has lost its own."};
 }
 
-void require_workers_fit(const Layout& layout, bool is_updated) {
-  ask_nodes("groupid <> 0", fingerprint_query("{layout_in_use}", is_updated),
+void require_workers_fit(const Layout& layout) {
+  ask_nodes("groupid <> 0", fingerprint_query("{layout_in_use}"),
             [&](const char* node, bool has_run, const char* answer) {
               const int64_t in_use = strtoll(answer, nullptr, 10);
               if (has_run && (in_use == 0 || is_fingerprint_of(layout, in_use))) return;

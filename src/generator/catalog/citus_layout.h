@@ -13,12 +13,11 @@ struct CoordinatorsRecords {
   std::optional<int64_t> old_keys;
 };
 
-// Empty if the coordinator cannot be asked, or is not sure itself. Citus updates the extension on
-// all nodes at once, so is_updated is this node's.
-std::optional<CoordinatorsRecords> ask_coordinator(bool is_updated);
+// Empty if the coordinator cannot be asked, or is not sure itself.
+std::optional<CoordinatorsRecords> ask_coordinator();
 Problem layout_unconfirmed();
 
 // Fails if a worker has made IDs in another layout, or cannot say.
-void require_workers_fit(const Layout& layout, bool is_updated);
+void require_workers_fit(const Layout& layout);
 
 }  // namespace snowflake

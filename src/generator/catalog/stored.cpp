@@ -11,8 +11,8 @@ constexpr int64_t kLargestFingerprint = (int64_t{1} << 32) + kLargestMargin;
 // In 2001. A smaller value is a script's, and no release's horizon.
 constexpr int64_t kEarliestHorizonMs = 1'000'000'000'000;
 
-int shift(const Catalog& found, SequenceRole role) {
-  if (!found.is_updated || role > kDumpedLayout) return 0;
+int shift(SequenceRole role) {
+  if (role > kDumpedLayout) return 0;
   return role <= kDumpedHorizon ? kHorizonShift : kFingerprintShift;
 }
 
@@ -49,14 +49,14 @@ int64_t last_value(Oid sequence_id) {
 }
 
 int64_t read_sequence(const Catalog& found, SequenceRole role) {
-  return last_value(found.sequences[role]) >> shift(found, role);
+  return last_value(found.sequences[role]) >> shift(role);
 }
 
 void write_sequence(const Catalog& locked, SequenceRole role, int64_t value) {
   if (locked.sequences[role] == InvalidOid) return;
   as_superuser([&] {
     DirectFunctionCall2(setval_oid, ObjectIdGetDatum(locked.sequences[role]),
-                        Int64GetDatum(value << shift(locked, role)));
+                        Int64GetDatum(value << shift(role)));
   });
 }
 

@@ -108,25 +108,21 @@ BEGIN
         asked_at := clock_timestamp();
         SELECT success, result INTO answer FROM master_run_on_worker(
             ARRAY[peer.nodename], ARRAY[peer.nodeport], ARRAY[$ask$
-                SELECT pg_catalog.json_build_array(
-                    extversion, extnamespace::pg_catalog.regnamespace, pg_catalog.clock_timestamp())
+                SELECT pg_catalog.json_build_array(extversion, pg_catalog.clock_timestamp())
                 FROM pg_catalog.pg_extension WHERE extname OPERATOR(pg_catalog.=) 'snowflake'
             $ask$], false);
         IF answer.success AND answer.result <> '' THEN
             version := answer.result::json ->> 0;
-            its_time := answer.result::json ->> 2;
+            its_time := answer.result::json ->> 1;
             -- The least that the time which the question took cannot explain.
             clock_offset := its_time - least(greatest(its_time, asked_at), clock_timestamp());
-            -- 1.0 has no such function, so one of that name would be somebody else's.
-            IF version = '1.0' THEN
+            -- Before 1.2, a function of that name would be somebody else's.
+            IF version IN ('1.0', '1.1') THEN
                 answer.result := 'run ALTER EXTENSION snowflake UPDATE to have this node checked';
             ELSE
                 SELECT success, result INTO answer FROM master_run_on_worker(
                     ARRAY[peer.nodename], ARRAY[peer.nodeport],
-                    ARRAY[format(CASE version WHEN '1.1' THEN 'SELECT %s.snowflake_node_report()'
-                                 ELSE 'SELECT snowflake_internal.node_report()' END,
-                                 answer.result::json ->> 1)],
-                    false);
+                    ARRAY['SELECT snowflake_internal.node_report()'], false);
                 IF answer.success THEN report := answer.result; END IF;
             END IF;
         END IF;

@@ -19,7 +19,7 @@ struct IdTime {
 };
 
 // The planner calls this support function when it folds a query's constants, which is how the
-// library comes to be loaded in time. InvalidOid until then, and always under the SQL of 1.0.
+// library comes to be loaded in time. InvalidOid until then.
 extern Oid time_support;
 
 // False for nearly every query that calls none of the functions which have that support.

@@ -110,7 +110,7 @@ like(faults('cluster'), qr/\Aclocks\|warning\|\S+ is off by 00:00:(29|30)/, 'the
 $third->set_clock('+0');
 $third->sql(q{UPDATE pg_extension SET extversion = '1.0' WHERE extname = 'snowflake'});
 like(faults(), qr/^node\|error\|run ALTER EXTENSION.*^versions\|error\|.*"1\.0" on/ms, 'and an older version');
-$third->sql(q{UPDATE pg_extension SET extversion = '1.2' WHERE extname = 'snowflake'});
+$third->sql(q{UPDATE pg_extension SET extversion = '1.3' WHERE extname = 'snowflake'});
 $third->stop;
 like(faults(), qr/^node\|error\|.*connect.*^shards\|warning/ms, 'and a node that is down');
 $third->start;

@@ -1,10 +1,11 @@
-# A Citus cluster through the update from INSTALL_1_1, and with what 1.2 keeps for a database.
+# A Citus cluster through the update from 1.1, and with what the extension keeps for a database.
+# Releases: 1.1
 use strict;
 use warnings;
 use Citus qw(create_node add_nodes);
 use Test::More;
 
-my $released = $ENV{INSTALL_1_1} or plan skip_all => 'there is no build of 1.1, which takes the git history';
+my $released = Server::installation_of('1.1');
 my @nodes = map { create_node($_, install_path => $released) } qw(coordinator worker1 worker2);
 my ($coordinator, $worker, $latecomer) = @nodes;
 my $bound = 'SELECT snowflake_old_keys()';
@@ -36,7 +37,7 @@ $coordinator->install_present_version;
 $_->restart for @nodes;
 $coordinator->sql('ALTER EXTENSION snowflake UPDATE');
 is($_->sql(q{SELECT extversion, snowflake_current_layout() = 'instagram' FROM pg_extension WHERE extname = 'snowflake'}),
-	'1.2|t', 'the update reaches ' . $_->name) for @nodes;
+	'1.3|t', 'the update reaches ' . $_->name) for @nodes;
 $worker->issues_above($id, 'IDs go on');
 spares_old_keys(postgres => 'converted by 1.1');
 

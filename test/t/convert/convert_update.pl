@@ -1,14 +1,13 @@
 # An online conversion that the real 1.1 left under way, in each of its phases, meets the update. So
 # does its dump.
+# Releases: 1.1
 use strict;
 use warnings;
 use Online qw(online steps_of run_before digest leftovers dump_of);
 use Server;
 use Test::More;
 
-plan skip_all => 'it takes the git history' if !$ENV{INSTALL_1_1};
-
-my $server = Server->create('main', install_path => $ENV{INSTALL_1_1}, conf => ['client_min_messages = error']);
+my $server = Server->create_released('main', '1.1', conf => ['client_min_messages = error']);
 my %phases = (shadow => qr/_fill/, fill => qr/VALIDATE/, proof => qr/^CREATE/, indexes => qr/_swap/, swap => qr/_finish/);
 my %dumps;
 for my $phase (qw(shadow fill proof indexes swap))

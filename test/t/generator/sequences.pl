@@ -125,6 +125,6 @@ like($server->sql('CREATE SCHEMA snowflake_internal; CREATE EXTENSION snowflake;
 	qr/^\d+\z/, q{an empty one of a superuser's is taken over});
 is($server->sql(q{DROP EXTENSION snowflake; SELECT to_regnamespace('snowflake_internal')}, 'prepared'), q{}, 'and goes with the extension');
 like($server->complaint("CREATE EXTENSION snowflake VERSION '$_'", 'prepared'), qr/no installation script/, "$_ cannot be installed")
-  for qw(1.0 1.1);
+  for qw(1.0 1.1 1.2);
 
 done_testing();

@@ -1,5 +1,5 @@
 # An ordinary role that may create objects in the extension's schema gets none of them called.
-# The update starts from INSTALL_1_0.
+# Releases: 1.0
 use strict;
 use warnings;
 use File::Find;

@@ -1,13 +1,12 @@
 # The update turns the registry of the real 1.0 into today's.
+# Releases: 1.0
 use strict;
 use warnings;
 use PostgreSQL::Test::Utils qw(run_command);
 use Server;
 use Test::More;
 
-plan skip_all => 'there is no build of 1.0, which takes the git history' if !$ENV{INSTALL_1_0};
-
-my $server = Server->create('registry', install_path => $ENV{INSTALL_1_0});
+my $server = Server->create_released('registry', '1.0');
 my $leases = 'SELECT shard, holder, holder_id, span_start, span_end FROM snowflake_leases ORDER BY shard';
 my $requests = 0;
 
@@ -21,7 +20,6 @@ $server->sql('CREATE ROLE guest; CREATE DATABASE used TEMPLATE postgres; CREATE 
 $server->sql(ask() . '; CREATE VIEW mine AS TABLE snowflake_leases; GRANT EXECUTE ON FUNCTION snowflake_lease TO guest', 'used');
 my $before = $server->sql($leases, 'used');
 $server->install_present_version;
-like($server->complaint(ask(), 'used'), qr/55000: .*ALTER EXTENSION snowflake UPDATE/s, 'under the old SQL, a request says to update');
 
 $server->sql('ALTER EXTENSION snowflake UPDATE', $_) for qw(postgres used);
 is($server->sql(q{SELECT count(*) FROM pg_tables WHERE tablename LIKE 'snowflake%'}),

@@ -1,11 +1,11 @@
 # snowflake_identify gains a column in the update from 1.1, under the views and grants that it has.
+# Releases: 1.1
 use strict;
 use warnings;
 use Server;
 use Test::More;
 
-my $released = $ENV{INSTALL_1_1} or plan skip_all => 'there is no build of 1.1, which takes the git history';
-my $server = Server->create('main', install_path => $released);
+my $server = Server->create_released('main', '1.1');
 $server->sql(
 	q{CREATE TABLE notes AS SELECT '856165981072306191' AS pasted, 'mine' AS excerpt;
 	  CREATE VIEW readings AS SELECT * FROM notes, snowflake_identify(pasted) WHERE format = 'twitter';

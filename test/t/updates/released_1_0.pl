@@ -1,4 +1,5 @@
-# What the real 1.0 stored and runs goes on under this version. It takes INSTALL_1_0.
+# What the real 1.0 stored and runs goes on under this version.
+# Releases: 1.0
 use strict;
 use warnings;
 use Released qw(check_release);

@@ -1,4 +1,5 @@
-# What the real 1.1 stored and runs goes on under this version. It takes INSTALL_1_1.
+# What the real 1.1 stored and runs goes on under this version.
+# Releases: 1.1
 use strict;
 use warnings;
 use Released qw(check_release);
