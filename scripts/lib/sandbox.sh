@@ -47,7 +47,7 @@ open_sandbox() {
   mkdir "$source_copy"
   mkdir -m 700 "$work"
   ((EUID != 0)) || chown nobody "$work"
-  tar -C "$root" -c --exclude=.git --exclude='*.o' --exclude='*.so' --exclude='*.d' \
+  tar -C "$root" -c --exclude=.git --exclude='*.o' --exclude='*.a' --exclude='*.so' --exclude='*.d' \
     --exclude=node_modules --exclude=test/build --exclude=test-logs . | tar -C "$source_copy" -x --no-same-owner
   chmod -R a+rX,u+w "$source_copy"
   cd "$work" || exit

@@ -117,10 +117,12 @@ struct Request {
   // A batch takes a whole tick at once, so it lets single callers wake first. It does so once for
   // each claim, or one of them could starve it in turn.
   bool gives_way = false;
+  bool has_more_shards = false;  // if so, a spent tick is reported, and not left for the next
 };
 
 enum class Outcome {
   claimed,
+  tick_spent,  // another shard may still have IDs in the claim's tick
   wait_for_tick,
   wait_for_clock,
   before_epoch,
@@ -140,6 +142,7 @@ struct Claim {
   int64_t wait_us = 0;
   int64_t first_id = 0;
   int64_t count = 0;
+  int64_t shard = 0;  // of the IDs, or the one that is not leased
 };
 
 namespace detail {
@@ -219,6 +222,12 @@ Claim claim_ids(auto& shard, const Rules& rules, const Request& request, C& cloc
 
     Claim claim{Outcome::claimed, now_ms, next.time_ms,
                 detail::rollback_ms(word, rules, now_ms, request.floor_ms)};
+    if (next.follows_spent_tick && request.has_more_shards) [[unlikely]] {
+      if (claim.behind_ms > 0) claim = detail::meet_rollback(shard, rules, claim, false, clock);
+      if (claim.outcome == Outcome::claimed) claim.outcome = Outcome::tick_spent;
+      claim.time_ms -= grid.layout.tick_ms;
+      return claim;
+    }
     if (claim.behind_ms > 0) {
       claim = detail::meet_rollback(shard, rules, claim, next.follows_spent_tick, clock);
     } else if (next.time_ms > now_ms + rules.max_lead_ms) {
@@ -236,7 +245,24 @@ Claim claim_ids(auto& shard, const Rules& rules, const Request& request, C& cloc
 
     if (claim.behind_ms == 0) shard.is_behind.store(false, std::memory_order_relaxed);
     claim.first_id = grid.layout.compose({next.time_ms, request.shard, next.sequence});
+    claim.shard = request.shard;
     return claim;
+  }
+}
+
+// Turns a claim whose tick was spent into one of that same tick on another shard. False if that
+// shard has spent or passed the tick too. A later tick would not do: the next ID of the range's
+// first shard could be below it.
+bool claim_same_tick(auto& shard, const Grid& grid, const Request& request, Claim& claim) noexcept {
+  for (Word word{shard.word.load()};;) {
+    const auto next = detail::next_position(word, grid, claim.time_ms, request.floor_ms);
+    if (next.time_ms != claim.time_ms) return false;
+    claim.count = std::min(request.count, grid.per_tick - next.sequence);
+    if (!shard.advance(word, Word::of(next.time_ms, next.sequence), claim.count)) continue;
+    claim.outcome = Outcome::claimed;
+    claim.first_id = grid.layout.compose({next.time_ms, request.shard, next.sequence});
+    claim.shard = request.shard;
+    return true;
   }
 }
 

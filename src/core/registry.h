@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <span>
 
+#include "core/shard_list.h"
+
 namespace snowflake {
 
 using HolderId = std::array<unsigned char, 16>;  // a UUID
@@ -19,13 +21,6 @@ inline constexpr int64_t kMaxRegistryMs = int64_t{1} << 52;
 
 // One decision changes at most this many other holders, so that it fits in a transaction of etcd.
 inline constexpr size_t kMaxOthersChanged = 50;
-
-struct ShardRange {
-  int32_t first;
-  int32_t last;
-
-  bool operator==(const ShardRange&) const = default;
-};
 
 struct Holder {
   HolderId id;

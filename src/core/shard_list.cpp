@@ -3,9 +3,8 @@
 #include "core/scanner.h"
 
 namespace snowflake {
-namespace {
 
-ShardListFault add_item(std::string_view item, ShardSet& shards) noexcept {
+ShardListFault parse_shard_range(std::string_view item, ShardRange& range) noexcept {
   if (item.empty()) return ShardListFault::missing_item;
   const size_t dash = item.find('-', 1);  // a dash in front is a minus sign
   const auto first = parse_integer(trim(item.substr(0, dash)));
@@ -16,11 +15,9 @@ ShardListFault add_item(std::string_view item, ShardSet& shards) noexcept {
     return ShardListFault::out_of_range;
   }
   if (*first > *last) return ShardListFault::reversed_range;
-  for (int64_t shard = *first; shard <= *last; ++shard) shards[shard] = true;
+  range = {static_cast<int32_t>(*first), static_cast<int32_t>(*last)};
   return ShardListFault::none;
 }
-
-}  // namespace
 
 bool lists_no_shard(std::string_view text) noexcept { return same_word(trim(text), "none"); }
 
@@ -34,10 +31,13 @@ ShardListResult parse_shard_list(std::string_view text, ShardSet& shards) noexce
   Scanner in{text};
   do {
     const std::string_view item = trim(in.take_while([](char c) { return c != ','; }));
-    if (const ShardListFault fault = add_item(item, shards); fault != ShardListFault::none) {
+    ShardRange range{};
+    if (const ShardListFault fault = parse_shard_range(item, range);
+        fault != ShardListFault::none) {
       shards.reset();
       return {fault, item};
     }
+    add_shards(shards, range);
   } while (in.take(","));
   return {};
 }

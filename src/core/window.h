@@ -1,10 +1,11 @@
 // The window: what one backend may issue without asking anyone, and the steps that an ID takes
-// before it leaves. docs/contributing.md walks through them.
+// before it leaves. src/generator/README.md walks through them.
 #pragma once
 
 #include "core/generator.h"
 #include "core/horizon.h"
 #include "core/lease.h"
+#include "core/shard_list.h"
 
 namespace snowflake {
 
@@ -52,15 +53,10 @@ class Window {
     is_open_ = true;
   }
 
-  // One try for up to `count` IDs of one tick, which may leave if the outcome is `claimed`. The
-  // window must be open.
-  Claim issue(int64_t shard_number, int64_t count, bool gives_way) {
-    auto& shard = shared_->shards[shard_number];
-    const int64_t lease_start_ms = shard.lease_start_ms;
-    if (config_.is_leased && lease_start_ms == 0) return {Outcome::not_leased, 0};
-
-    const Request request{shard_number, std::max(floor_ms_, lease_start_ms), count, gives_way};
-    const Claim claim = claim_ids(shard, config_.rules, request, host);
+  // One try for up to `count` IDs of one tick and one shard, which may leave if the outcome is
+  // `claimed`. The window must be open.
+  Claim issue(ShardRange shards, int64_t count, bool gives_way) {
+    const Claim claim = claim_in_range(shards, count, gives_way);
     const Claim again{Outcome::try_again, claim.now_ms};
     if (claim.outcome == Outcome::clock_jumped && refresh_clock_limit()) return again;
     if (claim.outcome == Outcome::past_lease && refresh_lease(claim.time_ms)) return again;
@@ -68,7 +64,11 @@ class Window {
 
     if (claim.time_ms >= renew_ms_ && !cover(claim.time_ms)) return again;
     if (is_revoked()) return again;
-    if (claim.behind_ms == 0) tick_ = OpenTick::of(grid().layout, claim);
+    if (claim.behind_ms == 0) {
+      tick_ = OpenTick::of(grid().layout, claim);
+      range_ = shards;
+      shard_in_range_ = claim.shard;
+    }
     return claim;
   }
 
@@ -87,6 +87,15 @@ class Window {
     return is_revoked() ? kNoId : id;
   }
 
+  // The same for a range: it goes on with the shard that issue() last took.
+  [[gnu::always_inline]] int64_t issue_quickly(ShardRange shards, int64_t now_us) {
+    // If the first shard has gone on to a later tick, another caller may have a larger ID already.
+    if (shards != range_ || Word{shared_->shards[shards.first].word}.time_ms() != tick_.start_ms) {
+      return kNoId;
+    }
+    return issue_quickly(shard_in_range_, now_us);
+  }
+
  private:
   static constexpr int64_t kRetryMs = kHorizonStepMs / 16;
 
@@ -95,6 +104,28 @@ class Window {
   void close() {
     is_open_ = false;
     tick_ = {};
+  }
+
+  // The first shard sets the tick. The others only add to a tick that it has spent, in the order of
+  // their numbers, and so the IDs ascend.
+  Claim claim_in_range(ShardRange shards, int64_t count, bool gives_way) {
+    Request request{shards.first, floor_ms_, count, gives_way, shards.last > shards.first};
+    for (int32_t number = shards.first; config_.is_leased && number <= shards.last; ++number) {
+      const int64_t start_ms = shared_->shards[number].lease_start_ms;
+      if (start_ms == 0) return {.outcome = Outcome::not_leased, .now_ms = 0, .shard = number};
+      if (number == shards.first) request.floor_ms = std::max(floor_ms_, start_ms);
+    }
+    auto& first = shared_->shards[shards.first];
+    Claim claim = claim_ids(first, config_.rules, request, host);
+    if (claim.outcome != Outcome::tick_spent) return claim;
+
+    for (int32_t number = shards.first + 1; number <= shards.last; ++number) {
+      auto& shard = shared_->shards[number];
+      if (claim_same_tick(shard, grid(), {number, shard.lease_start_ms, count}, claim))
+        return claim;
+    }
+    request.has_more_shards = false;
+    return claim_ids(first, config_.rules, request, host);
   }
 
   // Puts a durable horizon above time_ms. If false, the IDs claimed at that time must be dropped.
@@ -159,6 +190,8 @@ class Window {
   uint64_t generation_ = 0;
   Configuration config_{};
   OpenTick tick_{};
+  ShardRange range_{};  // of the call that opened the tick
+  int64_t shard_in_range_ = 0;
   int64_t floor_ms_ = 0;
   int64_t covered_ms_ = 0;  // a durable horizon
   int64_t renew_ms_ = 0;    // an ID of this time or later calls cover() before it leaves

@@ -29,21 +29,22 @@ void prepare() {
     }
 }
 
-[[gnu::noinline]] int64_t find_auto_shard() {
-  if (const auto problem = shard_id_problem()) fail(*problem);
-  int64_t waiting_since_ms = 0;
-  for (;;) {
-    const int64_t shard = default_shard();
-    if (shard != kShardAuto) return shard;
-    wait_for_auto_shard(waiting_since_ms);
+[[gnu::noinline]] ShardRange find_default_shards() {
+  const ShardRights& rights = window.host.rights;
+  if (const auto problem = rights.shard_id_problem()) fail(*problem);
+  for (int64_t waiting_since_ms = 0;; wait_for_auto_shard(waiting_since_ms)) {
+    const ShardRange shards = rights.default_shards();
+    if (shards.first <= shards.last) return shards;
   }
 }
 
-// The shard in argument n if there is one, or else the setting's.
-int64_t requested_shard(FunctionCallInfo fcinfo, int n) {
+// The shard in argument n if there is one, or else the setting's shards.
+ShardRange requested_shards(FunctionCallInfo fcinfo, int n) {
   prepare();
-  if (PG_NARGS() > n) return PG_GETARG_INT64(n);
-  return settings.shard >= 0 ? settings.shard : find_auto_shard();
+  if (PG_NARGS() <= n && settings.shard < 0) return find_default_shards();
+  const int64_t shard = PG_NARGS() > n ? PG_GETARG_INT64(n) : settings.shard;
+  if (!window.host.rights.is_usable(shard)) fail(*window.host.rights.problem(shard));
+  return {static_cast<int32_t>(shard), static_cast<int32_t>(shard)};
 }
 
 [[gnu::noinline]] void warn_of_rollback(const Claim& claim) {
@@ -60,9 +61,11 @@ int64_t requested_shard(FunctionCallInfo fcinfo, int n) {
 }
 
 // Returns when the claim is worth another try.
-[[gnu::noinline]] void wait_or_fail(const Claim& claim, int64_t shard, int64_t& waiting_since_ms) {
+[[gnu::noinline]] void wait_or_fail(const Claim& claim, int64_t first_shard,
+                                    int64_t& waiting_since_ms) {
   switch (claim.outcome) {
     case Outcome::claimed:
+    case Outcome::tick_spent:
     case Outcome::try_again:
       return;
     case Outcome::wait_for_tick:
@@ -78,9 +81,9 @@ int64_t requested_shard(FunctionCallInfo fcinfo, int n) {
     case Outcome::clock_jumped:
       fail(clock_jumped(window.reached_ms()));
     case Outcome::not_leased:
-      return wait_for_shard(shard, waiting_since_ms);
+      return wait_for_shard(claim.shard, waiting_since_ms);
     case Outcome::past_lease:
-      return wait_for_span(shard, claim.time_ms, waiting_since_ms);
+      return wait_for_span(first_shard, claim.time_ms, waiting_since_ms);
   }
 }
 
@@ -90,16 +93,16 @@ struct Run {
 };
 
 // Up to `count` IDs with consecutive sequences. Call prepare() first.
-Run issue(int64_t shard, int64_t count) {
+Run issue(ShardRange shards, int64_t count) {
   bool gives_way = count > 1;
   for (int64_t waiting_since_ms = 0;; prepare()) {
-    if (!is_usable(shard)) fail(*shard_problem(shard));
-    const Claim claim = window.issue(shard, count, gives_way);
+    if (const auto problem = window.host.rights.range_problem(shards)) fail(*problem);
+    const Claim claim = window.issue(shards, count, gives_way);
     if (claim.outcome == Outcome::claimed) [[likely]] {
       if (claim.behind_ms > 0) warn_of_rollback(claim);
       return {claim.first_id, claim.count};
     }
-    wait_or_fail(claim, shard, waiting_since_ms);
+    wait_or_fail(claim, shards.first, waiting_since_ms);
     gives_way = false;
   }
 }
@@ -107,12 +110,17 @@ Run issue(int64_t shard, int64_t count) {
 // kNoId if the call is in any way unusual. The shard is the first argument, if `has_shard`.
 [[gnu::always_inline]] inline int64_t issue_quickly(FunctionCallInfo fcinfo, bool has_shard) {
   const int64_t now_us = SystemClock::wall_us();
-  const int64_t shard = has_shard ? PG_GETARG_INT64(0) : default_shard();
-  return !XactReadOnly && is_usable(shard) ? window.issue_quickly(shard, now_us) : kNoId;
+  if (XactReadOnly) return kNoId;
+  int64_t shard = has_shard ? PG_GETARG_INT64(0) : settings.shard;
+  if (!has_shard && shard < 0) [[unlikely]] {
+    if (shard == kShardRange) return window.issue_quickly(settings.numbered_shards, now_us);
+    if (shard == kShardAuto) shard = window.host.rights.auto_shard();
+  }
+  return window.host.rights.is_usable(shard) ? window.issue_quickly(shard, now_us) : kNoId;
 }
 
 [[gnu::noinline]] int64_t issue_one(FunctionCallInfo fcinfo, bool has_shard) {
-  return issue(requested_shard(fcinfo, has_shard ? 0 : PG_NARGS()), 1).first_id;
+  return issue(requested_shards(fcinfo, has_shard ? 0 : PG_NARGS()), 1).first_id;
 }
 
 [[gnu::noinline]] int64_t issue_slowly(FunctionCallInfo fcinfo) {
@@ -148,7 +156,7 @@ void require_layout(const Layout& wanted, const Layout& actual) {
 }
 
 struct Batch {
-  int64_t shard;
+  ShardRange shards;
   int64_t unclaimed;
   Run run;
   int64_t stride;
@@ -161,15 +169,13 @@ struct Batch {
           psprintf("batch count %s is out of range", show_number(count)),
           psprintf("Ask for 0 to %s IDs at a time.", show_number(kMaxBatch))});
   }
-  const int64_t shard = requested_shard(fcinfo, 1);
-  if (const auto problem = shard_problem(shard)) fail(*problem);
-  return {shard, count, {}, 0};
+  return {requested_shards(fcinfo, 1), count, {}, 0};
 }
 
 [[gnu::noinline]] void refill(Batch& batch) {
   batch.run = counting_refusals([&] {
     prepare();
-    return issue(batch.shard, std::min(batch.unclaimed, kMaxClaim));
+    return issue(batch.shards, std::min(batch.unclaimed, kMaxClaim));
   });
   batch.unclaimed -= batch.run.count;
   batch.stride = int64_t{1} << window.grid().layout.sequence_shift();

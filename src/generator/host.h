@@ -13,15 +13,17 @@ namespace snowflake {
 
 class ServerHost : public SystemClock, public SequenceStore {
  public:
+  ShardRights rights{};
+
   Configuration configure() {
     invalidations_ = catalog_cache.invalidations;
     commit_level_ = synchronous_commit;
-    settle_shard_rights(catalog());
+    rights.read(catalog());
     settings.has_changed = false;
     const Rules rules{Grid::of(catalog().layout),
                       static_cast<RollbackPolicy>(settings.on_clock_rollback),
                       settings.max_clock_wait_ms, max_lead_ms()};
-    return {rules, max_clock_jump_ms(), shard_rights.needs_lease};
+    return {rules, max_clock_jump_ms(), rights.needs_lease()};
   }
 
   bool is_stale() const {

@@ -5,6 +5,6 @@
 
 namespace snowflake {
 
-[[gnu::visibility("hidden")]] inline int64_t last_id = kNoId;
+inline int64_t last_id = kNoId;
 
 }  // namespace snowflake

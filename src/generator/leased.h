@@ -19,7 +19,7 @@ bool leases_await_restart();
 const LeaseState& copy_lease_state();
 
 // kShardAuto if there is none.
-int64_t leased_auto_shard();
+EXPORTED int64_t leased_auto_shard();
 
 // Why the shard, which may be kShardAuto, is not held.
 Problem not_leased(int64_t shard);

@@ -42,7 +42,7 @@ int adopt_answer(SharedState& shared, const Reply& reply, bool pick_one) {
     lease.clock_offset_ms = row.clock_offset_ms;
     if (row.is_granted) {
       adopt_grant(shared, row);
-      for (int32_t shard = row.shards.first; shard <= row.shards.last; ++shard) granted.set(shard);
+      add_shards(granted, row.shards);
       if (pick_one) lease.auto_shard_plus_one = row.shards.first + 1;
     } else if (lease.refusal_count < lease.refusals.size()) {
       lease.refusals[lease.refusal_count++] = {row.shards, row.held_by};

@@ -1,11 +1,9 @@
 #include "leases/etcd.h"
 
-#include <dlfcn.h>
-
 #include "generator/settings/registry_address.h"
 #include "generator/settings/settings.h"
 #include "leases/etcd/module.h"
-#include "support/problem.h"
+#include "support/libraries.h"
 
 namespace snowflake {
 namespace {
@@ -16,13 +14,13 @@ template <typename Call>
 etcd::Outcome call_module(Call call) {
   static const etcd::Module* module = nullptr;
   if (module == nullptr) {
-    void* library = dlopen(psprintf("%s/snowflake_etcd.so", pkglib_path), RTLD_NOW | RTLD_LOCAL);
-    module = static_cast<etcd::Module*>(library ? dlsym(library, etcd::kModuleSymbol) : nullptr);
+    const Lookup found = find_in_library("snowflake_etcd", etcd::kModuleSymbol);
+    module = static_cast<etcd::Module*>(found.symbol);
     if (module == nullptr) {
       return {
           psprintf("could not load the module for etcd, which is built only where libcurl and "
                    "nlohmann-json are installed: %s",
-                   dlerror())};
+                   found.failure)};
     }
   }
   return call(*module, etcd::Caller{settings.registry, settings.lease_period_ms, is_interrupted});

@@ -28,7 +28,7 @@ void require_durable_write(const char* function) {
 }
 
 // Unset if one is no shard.
-std::optional<std::span<ShardRange>> to_ranges(const MultirangeType* shards) {
+std::optional<std::span<ShardRange>> read_ranges(const MultirangeType* shards) {
   TypeCacheEntry* type = lookup_type_cache(INT4RANGEOID, TYPECACHE_RANGE_INFO);
   const std::span<ShardRange> ranges = palloc_arena().take<ShardRange>(shards->rangeCount);
   for (uint32 i = 0; i < ranges.size(); ++i) {
@@ -45,7 +45,7 @@ std::optional<std::span<ShardRange>> to_ranges(const MultirangeType* shards) {
 }
 
 LeaseRequest read_request(FunctionCallInfo fcinfo) {
-  const auto wanted = to_ranges(PG_GETARG_MULTIRANGE_P(3));
+  const auto wanted = read_ranges(PG_GETARG_MULTIRANGE_P(3));
   const int64_t period_ms = PG_GETARG_INT64(5);
   if (!wanted || period_ms < kRenewalIntervalMs || period_ms > kLongestPeriodMs) {
     fail({ERRCODE_INVALID_PARAMETER_VALUE,

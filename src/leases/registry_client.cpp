@@ -6,7 +6,10 @@
 #include "generator/settings/settings.h"
 #include "leases/registry_rows.h"
 #include "support/clock.h"
+#include "support/shard_sets.h"
 #include "support/values.h"
+
+#include "libpq-fe.h"
 
 namespace snowflake {
 namespace {
@@ -149,15 +152,6 @@ void check_for_split() {
   PQclear(answer);
 }
 
-const char* as_multirange(std::span<const ShardRange> ranges) {
-  StringInfoData text;
-  initStringInfo(&text);
-  for (const auto [first, last] : ranges) {
-    appendStringInfo(&text, "%s[%d,%d]", text.len > 0 ? "," : "", first, last);
-  }
-  return psprintf("{%s}", text.data);
-}
-
 LeaseRow read_row(const PGresult* answer, int row) {
   const auto number = [&](int column, int64_t least, int64_t most) {
     return std::clamp(parse_integer(PQgetvalue(answer, row, column)).value_or(0), least, most);
@@ -197,7 +191,7 @@ Reply ask_postgres(const LeaseRequest& request) {
       DatumGetCString(holder),
       request.name.data(),
       show_number(request.number),
-      as_multirange(request.wanted),
+      multirange_text(request.wanted),
       request.pick_one ? "true" : "false",
       show_number(request.period_ms),
       show_number(SystemClock::wall_ms()),  // after connecting

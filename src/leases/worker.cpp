@@ -1,17 +1,16 @@
-#include "leases/worker.h"
-
+// The background worker that leases this server's shards from the registry.
 #include <unistd.h>
 
 #include "core/scanner.h"
 
 #include "generator/leased.h"
 #include "generator/memory/shared_state.h"
-#include "generator/settings/registry_address.h"
 #include "generator/settings/settings.h"
 #include "leases/adopt.h"
 #include "leases/etcd.h"
 #include "leases/registry_rows.h"
 #include "support/clock.h"
+#include "support/shard_sets.h"
 #include "support/values.h"
 
 namespace snowflake {
@@ -30,7 +29,7 @@ Wanted configured_shards() {
   if (settings.shard == kShardAuto) return {settings.owned_shards, true};
   if (!trim(settings.shards).empty()) return {settings.owned_shards, false};
   Wanted wanted{};
-  if (settings.shard >= 0) wanted.shards.set(settings.shard);
+  add_shards(wanted.shards, settings.numbered_shards);
   return wanted;
 }
 
@@ -40,17 +39,6 @@ const char* holder_name() {
   return cluster_name[0] == '\0'
              ? psprintf("%s:%d", host.data(), PostPortNumber)
              : psprintf("%s (%s:%d)", cluster_name, host.data(), PostPortNumber);
-}
-
-std::span<const ShardRange> to_ranges(const ShardSet& shards) {
-  const std::span<ShardRange> ranges = palloc_arena().take<ShardRange>(shards.count());
-  size_t count = 0;
-  for (int32_t shard = 0; shard < kMaxShards; ++shard) {
-    if (!shards[shard]) continue;
-    if (count == 0 || ranges[count - 1].last != shard - 1) ranges[count++].first = shard;
-    ranges[count - 1].last = shard;
-  }
-  return ranges.first(count);
 }
 
 // An outage is logged once, not once a second.
@@ -147,7 +135,7 @@ void keep_leases(MemoryContext round_memory) {
 
 }  // namespace
 
-extern "C" PGDLLEXPORT void snowflake_lease_worker(Datum /*argument*/) {
+extern "C" PGDLLEXPORT void snowflake_run_lease_worker() {
   pqsignal(SIGHUP, SignalHandlerForConfigReload);
   pqsignal(SIGTERM, SignalHandlerForShutdownRequest);
   BackgroundWorkerUnblockSignals();
@@ -166,22 +154,6 @@ extern "C" PGDLLEXPORT void snowflake_lease_worker(Datum /*argument*/) {
   if (lease.is_reachable) renew({});
   // Not 0, which would keep a worker that was stopped by hand from coming back.
   proc_exit(1);
-}
-
-void register_lease_worker() {
-  if (const auto problem = address_problem(settings.registry)) {
-    ereport(WARNING, errcode(problem->sqlstate), errmsg_internal("%s", problem->message),
-            errdetail("No ID is made until it is corrected."), errhint("%s", problem->hint));
-    return;
-  }
-  BackgroundWorker worker{};
-  worker.bgw_flags = BGWORKER_SHMEM_ACCESS;
-  worker.bgw_start_time = BgWorkerStart_RecoveryFinished;
-  worker.bgw_restart_time = 1;
-  strlcpy(worker.bgw_name, "snowflake lease worker", sizeof worker.bgw_name);
-  strlcpy(worker.bgw_library_name, "snowflake", sizeof worker.bgw_library_name);
-  strlcpy(worker.bgw_function_name, "snowflake_lease_worker", sizeof worker.bgw_function_name);
-  RegisterBackgroundWorker(&worker);
 }
 
 }  // namespace snowflake

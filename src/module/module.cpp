@@ -1,7 +1,7 @@
 #include "generator/memory/clock_reference.h"
 #include "generator/settings/settings.h"
 #include "ids/planner/hooks.h"
-#include "leases/worker.h"
+#include "module/lease_worker.h"
 #include "module/utility_hook.h"
 
 #include "support/server.h"

@@ -19,13 +19,13 @@ steps = $(foreach step,$(STEPS_FROM_$*),$(call sql_in,updates/$(step)/$1/*.sql))
 heading = printf '%s\n' '-- Built from src.' '\echo Use "$1" to load this file. \quit'
 sql_sources := $(shell find $(srcdir)/src -name '*.sql' -o -name '*.awk' -o -name '*.mk')
 
-$(EXTENSION)--$(EXTVERSION).sql: $(sql_sources)
-	$(call heading,CREATE EXTENSION $(EXTENSION)) >$@
+snowflake--$(EXTVERSION).sql: $(sql_sources)
+	$(call heading,CREATE EXTENSION snowflake) >$@
 	cat $(call sql_in,module/prologue.sql) $(foreach topic,$(TOPICS),$(call files_of,$(topic))) \
 		$(call sql_in,module/epilogue.sql) >>$@
 
-$(EXTENSION)--%--$(EXTVERSION).sql: $(sql_sources)
-	$(call heading,ALTER EXTENSION $(EXTENSION) UPDATE) >$@
+snowflake--%--$(EXTVERSION).sql: $(sql_sources)
+	$(call heading,ALTER EXTENSION snowflake UPDATE) >$@
 	cat $(call sql_in,module/prologue.sql) $(call sql_in,updates/prologue.sql) $(call steps,before) >>$@
 	awk -f $(srcdir)/src/updates/replace.awk from=$* $(foreach topic,$(TOPICS), \
 		topic_since=$(if $(filter $(topic),$(SINCE_1.2)),1.2,1.0) $(call files_of,$(topic))) >>$@

@@ -8,6 +8,8 @@
 #include "generator/refusals.h"
 #include "generator/sequences.h"
 #include "generator/settings/settings.h"
+#include "generator/shards.h"
+#include "support/shard_sets.h"
 #include "support/values.h"
 
 extern "C" {
@@ -27,18 +29,6 @@ void require_superuser() {
   if (superuser()) return;
   fail({ERRCODE_INSUFFICIENT_PRIVILEGE, "permission denied for an internal function of the pool",
         "Call snowflake_reserve() or snowflake_set_pool()."});
-}
-
-Datum multirange_datum(int64_t count, auto contains) {
-  StringInfoData text;
-  initStringInfo(&text);
-  for (int32_t shard = 0; shard < count; ++shard) {
-    if (!contains(shard)) continue;
-    const int32_t first = shard;
-    while (shard + 1 < count && contains(shard + 1)) ++shard;
-    appendStringInfo(&text, "%s[%d,%d]", text.len > 0 ? "," : "", first, shard);
-  }
-  return OidInputFunctionCall(F_MULTIRANGE_IN, psprintf("{%s}", text.data), INT4MULTIRANGEOID, -1);
 }
 
 // A grant counts as an ID made now: it fixes the layout, and keeps the horizon up with the clock.
@@ -103,18 +93,16 @@ SQL_FUNCTION(snowflake_pool_clock) {
 
 SQL_FUNCTION(snowflake_pool_own_shards) {
   const bool is_settled = !settle_settings();
-  const Catalog& found = unchecked_catalog();
-  ShardSet own = is_settled && may_own_shards(found) ? settings.owned_shards : ShardSet{};
-  const int64_t count = std::min(found.layout.shard_count(), kMaxShards);
+  const Catalog found = unchecked_catalog();
+  if (!is_settled || !may_own_shards(found)) return shard_set_datum({});
+  ShardRights rights{};
+  rights.read_ignoring_pools(found);
+  ShardSet own = rights.allowed();
   keep_off_other_pools(own);
   for (const int64_t automatic : {leased_auto_shard(), int64_t{found.citus.group.value_or(-1)}}) {
-    if (automatic >= 0 && automatic < count) own.reset(automatic);
+    if (has_shard(own, automatic)) own.reset(automatic);
   }
-  // A standby holds no lease until it is promoted.
-  const bool needs_lease = leases_apply() && !RecoveryInProgress();
-  return multirange_datum(count, [&](int32_t shard) {
-    return own.test(shard) && (!needs_lease || shared_state().shards[shard].lease_start_ms != 0);
-  });
+  return shard_set_datum(own);
 }
 
 SQL_FUNCTION(snowflake_pool_claim) {

@@ -122,12 +122,14 @@ DECLARE
     list text := pool_show_shards(shards);
     taken text;
 BEGIN
-    SELECT shard_id INTO taken
+    SELECT lower(shards * int4multirange(own)) INTO taken
     FROM (SELECT current_setting('snowflake.shard_id')
           UNION ALL
           SELECT substring(setting FROM '(?i)^snowflake\.shard_id=(.*)')
-          FROM pg_db_role_setting, unnest(setconfig) setting) defaults(shard_id)
-    WHERE substring(shard_id FROM '^\s*([0-9]{1,9})\s*$')::integer <@ shards;
+          FROM pg_db_role_setting, unnest(setconfig) setting) defaults(shard_id),
+         regexp_match(shard_id, '^\s*([0-9]{1,9})\s*(?:-\s*([0-9]{1,9})\s*)?$') ends,
+         int4range(ends[1]::integer, greatest(ends[1]::integer, ends[2]::integer), '[]') own
+    WHERE ends IS NOT NULL AND own && shards;
     IF FOUND THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('shard %s cannot be in the pool, as it is a snowflake.shard_id', taken),

@@ -155,8 +155,7 @@ CREATE FUNCTION snowflake_internal.check_move(shards int4multirange,
         UNION ALL
         SELECT 'shards', 'warning',
                format('snowflake.shard_id is %s, which moves. Give this server another first.', shard)
-        FROM unnest(shards) run, generate_series(lower(run), upper(run) - 1) shard
-        WHERE shard::text = btrim(current_setting('snowflake.shard_id', true)))
+        FROM current_setting('snowflake.shard_id', true) shard WHERE shards && default_shards())
     SELECT name, coalesce(status, 'ok'), coalesce(detail, all_is_well)
     FROM (VALUES (1, 'shards', 'none is in a pool'),
                  (2, 'tables', 'they can be sealed'),

@@ -1,7 +1,7 @@
 // The hash of a table's rows in some shards. Those take no writes meanwhile, so it must be quick:
 // a query takes four times as long.
 #include "generator/catalog/catalog.h"
-#include "sharding/shard_sets.h"
+#include "sharding/triggers/keys.h"
 #include "support/commands.h"
 
 extern "C" {

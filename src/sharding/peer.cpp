@@ -6,6 +6,7 @@
 #include "support/values.h"
 
 extern "C" {
+#include "libpq-fe.h"
 #include "mb/pg_wchar.h"
 }
 

@@ -1,7 +1,7 @@
 // Rows that lie where they should not: finding some, and deleting the sealed ones.
 #include "generator/catalog/catalog.h"
 #include "generator/settings/settings.h"
-#include "sharding/seal.h"
+#include "sharding/triggers/seal.h"
 #include "support/commands.h"
 
 extern "C" {

@@ -1,4 +1,4 @@
--- Seals. src/sharding/seal.h tells what their triggers' arguments are.
+-- Seals. src/sharding/triggers/seal.h tells what their triggers' arguments are.
 
 CREATE FUNCTION snowflake_internal.refuse_sealed() RETURNS trigger
     AS 'MODULE_PATHNAME', 'snowflake_refuse_sealed' LANGUAGE c VOLATILE PARALLEL UNSAFE;

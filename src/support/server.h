@@ -18,6 +18,8 @@
 #include <string_view>
 #include <utility>
 
+#include "support/exported.h"
+
 extern "C" {
 #include "postgres.h"
 
@@ -42,7 +44,6 @@ extern "C" {
 #include "executor/spi.h"
 #include "fmgr.h"
 #include "funcapi.h"
-#include "libpq-fe.h"
 #include "libpq/pqformat.h"
 #include "miscadmin.h"
 #include "pgstat.h"
@@ -83,6 +84,10 @@ extern "C" {
 #include "nodes/miscnodes.h"
 #endif
 }
+
+// Before version 16 it is empty, and would leave the SQL functions hidden.
+#undef PGDLLEXPORT
+#define PGDLLEXPORT EXPORTED
 
 // Every header of libstdc++ expands this macro.
 #ifdef __GLIBCXX__

@@ -20,10 +20,10 @@ mutant seal-later-partition move_seal '^not ok.*against a later partition' "$sea
 mutant seal-heirs move_seal '^not ok.*against an heir' src/sharding/_keys.sql \
   "NOT c.relispartition AND c.relkind = 'r'" false
 mutant seal-replica move_seal '^not ok.*as a replica' "$seal" 'ENABLE ALWAYS TRIGGER' 'ENABLE TRIGGER'
-mutant seal-subscription move_seal '^not ok.*against a subscription' src/sharding/seal.cpp \
+mutant seal-subscription move_seal '^not ok.*against a subscription' src/sharding/triggers/seal.cpp \
   ' && strcmp(MySubscription->name, seal.subscription) == 0' ''
 mutant seal-durable move_seal '^not ok.*it is durable' "$seal" 'SET LOCAL synchronous_commit = on' NULL
-mutant seal-new-home move_seal '^not ok.*at its new home' src/sharding/seal.cpp \
+mutant seal-new-home move_seal '^not ok.*at its new home' src/sharding/triggers/seal.cpp \
   'if (seal->is_copy) gate->shut &= ~held_shards();' ''
 mutant seal-own-rows move '^not ok.*taken for a target' "$seal" 'PERFORM require_no_own_rows(sealed, keys);' 'NULL;'
 mutant seal-converted move_convert "^not ok.*partition's seal is whole" src/convert/steps_attachments.sql \

@@ -14,7 +14,7 @@ namespace {
 
 // By SequenceRole.
 constexpr std::array<const char*, kSequenceRoles> kSequenceNames{
-    "horizon", "dumped_horizon", "layout_in_use", "dumped_layout",
+    "horizon",           "dumped_horizon",           "layout_in_use",          "dumped_layout",
     "snowflake_horizon", "snowflake_dumped_horizon", "snowflake_dumped_layout"};
 
 [[noreturn]] void fail_not_installed() {

@@ -47,17 +47,17 @@ struct CatalogCache {
   uint64_t loaded_at = 0;  // the count of invalidations when catalog was read and found sound
 };
 
-extern CatalogCache catalog_cache;
+extern EXPORTED CatalogCache catalog_cache;
 
-Oid extension_schema();
+EXPORTED Oid extension_schema();
 
 // Its layout may be one that stands in for a lost record.
-const Catalog& unchecked_catalog();
+EXPORTED const Catalog& unchecked_catalog();
 
 // Set if the database's layout may not be the catalog's.
 std::optional<Problem> layout_problem(const Catalog& found);
 
-void load_catalog();
+EXPORTED void load_catalog();
 
 inline const Catalog& catalog() {
   while (catalog_cache.loaded_at != catalog_cache.invalidations) load_catalog();

@@ -43,6 +43,6 @@ struct SharedState {
 };
 
 // Creates or attaches on first use.
-SharedState& shared_state();
+EXPORTED SharedState& shared_state();
 
 }  // namespace snowflake

@@ -5,7 +5,14 @@
 
 namespace snowflake {
 
-bool is_etcd_url(const char* address);
+// What takes the place of an address that must not be shown.
+inline constexpr const char* kHasPassword = "*";
+inline constexpr const char* kMalformed = "?";
+
+// One of those, or null if the address is harmless. It is in the library snowflake_leases.
+extern "C" EXPORTED const char* snowflake_blot_for(const char* address);
+
+EXPORTED bool is_etcd_url(const char* address);
 
 // The setting's check hook. It takes every value, as the server would fall back from a refused one
 // to no leases. But it blots out one that may have a password, so that nothing can show it.

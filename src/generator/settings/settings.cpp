@@ -28,16 +28,18 @@ constexpr std::array<config_enum_entry, 4> kPolicies{{
     {nullptr, 0, false},
 }};
 
-int64_t parse_shard_id(std::string_view text) {
+int64_t parse_shard_id(std::string_view text, ShardRange& shards) {
+  shards = {0, -1};
   if (text.empty()) return kShardUnset;
   if (same_word(text, "auto")) return kShardAuto;
-  const auto shard = parse_integer(text);
-  if (!shard) return kShardMalformed;
-  return *shard >= 0 && *shard < kMaxShards ? *shard : kShardOutOfRange;
+  if (parse_shard_range(text, shards) != ShardListFault::none) {
+    return parse_integer(text) ? kShardOutOfRange : kShardMalformed;
+  }
+  return shards.first == shards.last ? shards.first : kShardRange;
 }
 
 void assign_shard_id(const char* value, void* /*extra*/) {
-  settings.shard = parse_shard_id(trim(value));
+  settings.shard = parse_shard_id(trim(value), settings.numbered_shards);
 }
 
 void assign_shards(const char* value, void* /*extra*/) {
@@ -80,9 +82,10 @@ void define_settings() {
 
   // These two have no check hook. The server would answer a refusal with a warning and another
   // value, and IDs would come from the wrong shard. A bad value fails at use instead.
-  DefineCustomStringVariable(kShardIdName, "Shard for calls that name none.",
-                             "A number, or \"auto\" under leases or Citus.", &settings.shard_id, "",
-                             PGC_USERSET, kFlags, nullptr, assign_shard_id, nullptr);
+  DefineCustomStringVariable(
+      kShardIdName, "Shard for calls that name none.",
+      "A number, a range such as \"8-15\", or \"auto\" under leases or Citus.", &settings.shard_id,
+      "", PGC_USERSET, kFlags, nullptr, assign_shard_id, nullptr);
   DefineCustomStringVariable(kShardsName, "Shards that this server may use.",
                              "A list such as \"0-255,1000\". Empty allows any, and \"none\" none.",
                              &settings.shards, "", PGC_SIGHUP, kFlags, nullptr, assign_shards,

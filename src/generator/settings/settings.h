@@ -14,6 +14,7 @@ inline constexpr int64_t kShardUnset = -1;
 inline constexpr int64_t kShardAuto = -2;
 inline constexpr int64_t kShardOutOfRange = -3;
 inline constexpr int64_t kShardMalformed = -4;
+inline constexpr int64_t kShardRange = -5;
 
 struct Settings {
   char* shard_id;
@@ -27,18 +28,19 @@ struct Settings {
   bool registry_may_split;
 
   bool is_preloaded;
-  bool has_changed;       // cleared by whoever caches them
-  int64_t shard;          // shard_id, parsed
-  ShardSet owned_shards;  // shards, parsed
+  bool has_changed;            // cleared by whoever caches them
+  int64_t shard;               // shard_id, parsed
+  ShardRange numbered_shards;  // its number or range; empty if it is neither
+  ShardSet owned_shards;       // shards, parsed
 };
 
-extern Settings settings;
+extern EXPORTED Settings settings;
 
 void define_settings();
 
 // A backend calls one of these before it goes by `settings`. They take in a reload that came during
 // the statement, and refuse settings that cannot be relied on.
-std::optional<Problem> settle_settings();
+EXPORTED std::optional<Problem> settle_settings();
 inline void require_settings() {
   if (const auto problem = settle_settings()) fail(*problem);
 }
@@ -49,7 +51,7 @@ inline void require_settings() {
 inline bool has_unseen_reload() { return ConfigReloadPending != 0 && is_look_due(); }
 
 // Applies a pending reload, in a background worker of ours.
-void apply_reload();
+EXPORTED void apply_reload();
 
 inline bool uses_leases() { return settings.registry[0] != '\0'; }
 

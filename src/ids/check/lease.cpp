@@ -43,7 +43,8 @@ Finding check_lease(int64_t horizon_ms) {
   if (lease.refusal_count > 0) {
     problem = not_leased(lease.refusals[0].shards.first);
   } else if (held == 0) {
-    problem = not_leased(settings.shard >= 0 ? settings.shard : kShardAuto);
+    const ShardRange wanted = settings.numbered_shards;
+    problem = not_leased(wanted.first <= wanted.last ? wanted.first : kShardAuto);
   } else if (next_ms >= span.end_ms) {
     problem = lease_too_short(latest_shard, next_ms);
   }

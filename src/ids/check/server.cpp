@@ -17,27 +17,39 @@ constexpr int64_t kYearMs = int64_t{365} * SECS_PER_DAY * 1000;
 // A server with a list of shards may well name one in every call.
 bool names_its_shards() { return settings.shard == kShardUnset && !settings.owned_shards.all(); }
 
-// A standby holds no lease until it is promoted.
-bool may_issue(int64_t shard) {
-  return is_usable(shard) && (!shard_rights.needs_lease || RecoveryInProgress() ||
-                              shared_state().shards[shard].lease_start_ms != 0);
+// A hint for a server that makes many of its IDs in ticks that it uses up. Otherwise empty.
+const char* range_advice(ShardRange shards, const Layout& layout) {
+  constexpr int64_t kManyWaits = 1000;
+  const Shard& shard = shared_state().shards[shards.first];
+  const int64_t waits = shard.sequence_waits;
+  if (layout.shard_lowest || waits < kManyWaits ||
+      waits * Grid::of(layout).per_tick < shard.issued() / 10) {
+    return "";
+  }
+  return psprintf(
+      ". Calls have waited %s times for the next tick. For faster bulk loads, set "
+      "snowflake.shard_id to a %srange of this server's shards, such as '8-15'.",
+      show_number(waits), shards.last > shards.first ? "wider " : "");
 }
 
 Finding check_shard_id(const Catalog& locked, bool is_needed) {
   if (const auto problem = settle_settings()) return report("error", *problem);
-  settle_shard_rights(locked);
+  ShardRights rights{};
+  rights.read(locked);
   if (lists_no_shard(settings.shards)) return {"ok", "this server has no shard, and makes no IDs"};
-  if (settings.owned_shards.none()) return report("error", *shard_problem(0));
+  if (settings.owned_shards.none()) return report("error", *rights.problem(0));
   if (names_its_shards() && !is_needed) return {"ok", "none is set, and no default needs one"};
-  if (const auto problem = shard_id_problem()) {
+  if (const auto problem = rights.shard_id_problem()) {
     return report(names_its_shards() ? "warning" : "error", *problem);
   }
-  if (settings.shard != kShardAuto) return {"ok", psprintf("shard %s", settings.shard_id)};
-
-  const int64_t shard = default_shard();
-  if (shard == kShardAuto) return {"warning", "auto, with no shard leased"};
-  if (const auto problem = shard_problem(shard)) return report("error", *problem);
-  return {"ok", psprintf("auto, now shard %s", show_number(shard))};
+  const ShardRange shards = rights.default_shards();
+  if (settings.shard != kShardAuto) {
+    return {"ok", psprintf("%s %s%s", settings.shard == kShardRange ? "shards" : "shard",
+                           settings.shard_id, range_advice(shards, locked.layout))};
+  }
+  if (shards.first > shards.last) return {"warning", "auto, with no shard leased"};
+  if (const auto problem = rights.range_problem(shards)) return report("error", *problem);
+  return {"ok", psprintf("auto, now shard %d", shards.first)};
 }
 
 std::optional<Problem> jump_problem(const Catalog& found, const ClockReading& now) {
@@ -117,8 +129,9 @@ SQL_FUNCTION(snowflake_believed_time) {
 
 SQL_FUNCTION(snowflake_check_shard) {
   if (settle_settings()) PG_RETURN_NULL();
-  settle_shard_rights(unchecked_catalog());
-  PG_RETURN_BOOL(may_issue(PG_GETARG_INT64(0)));
+  ShardRights rights{};
+  rights.read(unchecked_catalog());
+  PG_RETURN_BOOL(rights.bar(PG_GETARG_INT64(0)) == Bar::none);
 }
 
 // With a list or a lease, a server has named its shards. Without, it may use any, and is taken at
@@ -126,10 +139,12 @@ SQL_FUNCTION(snowflake_check_shard) {
 SQL_FUNCTION(snowflake_check_shards) {
   ArrayBuildState* shards = initArrayResult(INT4OID, CurrentMemoryContext, false);
   if (!settle_settings()) {
-    settle_shard_rights(unchecked_catalog());
-    const bool is_listed = shard_rights.needs_lease || !trim(settings.shards).empty();
-    for (int32_t shard = 0; shard < shard_rights.count; ++shard) {
-      if (is_listed ? !may_issue(shard) : shard != default_shard()) continue;
+    ShardRights rights{};
+    rights.read(unchecked_catalog());
+    ShardSet claimed = rights.is_listed() ? rights.allowed() : ShardSet{};
+    if (!rights.is_listed()) add_shards(claimed, rights.default_shards());
+    for (int32_t shard = 0; shard < kMaxShards; ++shard) {
+      if (!claimed[shard]) continue;
       accumArrayResult(shards, Int32GetDatum(shard), false, INT4OID, CurrentMemoryContext);
     }
   }

@@ -2,7 +2,7 @@
 // database that it was made in, and the name of a subscription that may write, if any.
 #pragma once
 
-#include "sharding/shard_sets.h"
+#include "sharding/triggers/keys.h"
 
 extern "C" {
 #include "commands/trigger.h"
@@ -19,6 +19,6 @@ struct Seal {
 };
 
 // Null if the trigger is no seal's. The result is palloc'd.
-const Seal* read_seal(const Trigger& trigger);
+EXPORTED const Seal* read_seal(const Trigger& trigger);
 
 }  // namespace snowflake

@@ -1,4 +1,4 @@
-// The background worker that leases this server's shards from the registry.
+// Starts the background worker, whose code is in the library snowflake_leases.
 #pragma once
 
 namespace snowflake {
