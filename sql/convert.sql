@@ -130,4 +130,3 @@ WHERE attrelid = 'picky'::regclass AND attname = 'id';
 RESET ROLE;
 DROP OWNED BY regress_owner CASCADE;
 DROP ROLE regress_owner, regress_app, regress_reader;
-SELECT snowflake_set_old_keys(NULL);

@@ -118,4 +118,3 @@ SELECT count(*) FROM snowflake_convert('parent', 'id');
 INSERT INTO heir DEFAULT VALUES RETURNING snowflake_shard(id);
 
 DROP SCHEMA carry, several CASCADE;
-SELECT snowflake_set_old_keys(NULL);

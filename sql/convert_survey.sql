@@ -156,4 +156,3 @@ SELECT pg_temp.refusal($$SELECT snowflake_convert('plain', 'id')$$);
 
 DROP SCHEMA hard CASCADE;
 DROP ROLE regress_surveyor;
-SELECT snowflake_set_old_keys(NULL);

@@ -8,10 +8,10 @@ FROM (VALUES ('instagram'::snowflake_layout, 11637205501278089), ('twitter', 856
              ('time=29 shard=21 sequence=13 tick=1s epoch=2016-09-20T00:00:00+08:00',
               180363646902239241)) known(layout, id),
      snowflake_decode(id, layout) d;
-SELECT d.* FROM unnest('{0, 8394753, 9223372036854775807, NULL}'::bigint[]) id, snowflake_decode(id) d;
+SELECT d.* FROM unnest('{0, 8394753, 9223372036854775807, NULL}'::bigint[]) id, snowflake_decode(id, 'default') d;
 SELECT snowflake_compose('2025-01-01 00:00:00.001999', 6, 1);
 SELECT pg_temp.refusal('SELECT snowflake_' || v)
-FROM unnest(ARRAY['decode(-1)', 'timestamp(-1)', 'shard(-1)', 'sequence(-1)',
+FROM unnest(ARRAY['decode(-1, ''default'')', 'timestamp(-1, ''default'')', 'shard(-1)', 'sequence(-1)',
                   'decode(9007199254740992, ''javascript'')',
                   'decode(9223372036854775807, ''time=64 shard=0 sequence=0 tick=1s'')',
                   'compose(''2024-12-31 23:59:59.9999'', 0, 0)', 'compose(''infinity'', 0, 0)',

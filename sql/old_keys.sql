@@ -4,12 +4,18 @@ SET snowflake.shard_id = 5;
 CREATE TABLE orders (id bigint PRIMARY KEY DEFAULT snowflake_id());
 INSERT INTO orders VALUES (-7), (1), (50000), (snowflake_compose('2025-06-01', 5, 0));
 INSERT INTO orders DEFAULT VALUES;
-SELECT snowflake_old_keys() IS NULL AS has_none, snowflake_timestamp(50000);
 
+-- Small keys have no time, with nothing recorded: here, those of the layout's first minute.
+SELECT snowflake_old_keys(), snowflake_first_id('2025-01-01 00:01+00') - 1 AS first_minute;
+SELECT id, snowflake_timestamp(id), snowflake_between(id, '-infinity', 'infinity') AS between, d.*
+FROM unnest('{-7,0,50000,503316479999,503316480000}'::bigint[]) id, snowflake_decode(id) d;
+
+-- A smaller bound changes nothing, and a larger one counts.
 SELECT FROM snowflake_set_old_keys(50000);
 SELECT snowflake_old_keys();
-SELECT id, snowflake_timestamp(id), snowflake_between(id, '-infinity', 'infinity') AS between, d.*
-FROM unnest('{-7,0,50000,50001}'::bigint[]) id, snowflake_decode(id) d;
+INSERT INTO orders VALUES (7000000000000);
+SELECT FROM snowflake_set_old_keys(7000000000000);
+SELECT snowflake_old_keys(), snowflake_timestamp(7000000000000), snowflake_timestamp(7000000000001);
 
 -- What stays arithmetic.
 SELECT snowflake_shard(50000), snowflake_sequence(50000), snowflake_timestamp(50000, 'default'),
@@ -56,6 +62,6 @@ RESET ROLE;
 DROP ROLE regress_stranger;
 
 SELECT FROM snowflake_set_old_keys(NULL);
-SELECT snowflake_old_keys() IS NULL AS has_none;
+SELECT snowflake_old_keys();
 DROP VIEW purges;
 DROP TABLE orders;

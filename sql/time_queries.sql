@@ -146,15 +146,15 @@ SELECT * FROM strays WHERE snowflake_timestamp(id, 'javascript') < 'infinity';
 SELECT * FROM strays WHERE snowflake_timestamp(id, 'javascript') > '-infinity';
 SELECT * FROM strays
 WHERE snowflake_timestamp(id, 'javascript') > '-infinity' AND snowflake_timestamp(id) < 'infinity';
-SELECT * FROM strays LEFT JOIN days ON snowflake_timestamp(id) > '2025-01-01';
+SELECT * FROM strays LEFT JOIN days ON snowflake_timestamp(id, 'default') > '2025-01-01';
 SELECT comparison, pg_temp.refusal(format(
-           'SELECT count(*) FROM strays JOIN (VALUES (now()), (now() - interval ''9 years'')) v(t) ON snowflake_timestamp(id) %s t',
+           'SELECT count(*) FROM strays JOIN (VALUES (now()), (now() - interval ''9 years'')) v(t) ON snowflake_timestamp(id, ''default'') %s t',
            comparison))
 FROM unnest('{<,=,>}'::text[]) comparison;
 
 -- ROWS FROM pads the decoded row with NULLs
 SELECT count(*) FROM strays, ROWS FROM (snowflake_decode(id), generate_series(1, 3)) d
-WHERE id = 0 AND d.created_at > '-infinity';
+WHERE id = 9007199254740991 AND d.created_at > '-infinity';
 
 -- A user's own index or partition key still serves
 CREATE INDEX own ON events (snowflake_timestamp(id, 'default'));

@@ -116,7 +116,7 @@ $$;
 CREATE FUNCTION snowflake_internal.convert_bound(request snowflake_internal.convert_request)
     RETURNS bigint LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, snowflake_internal, pg_temp
 AS $$
-    SELECT max(largest_old) FROM unnest(request.contents) WHERE largest_old > 0
+    SELECT max(largest_old) FROM unnest(request.contents) WHERE largest_old > old_keys()
 $$;
 
 CREATE FUNCTION snowflake_internal.convert_content_obstacles(request snowflake_internal.convert_request)
@@ -134,14 +134,22 @@ BEGIN
     FROM unnest(request.contents)
     WHERE (obstacle).code IS NULL AND largest >= first_id(clock_timestamp() + interval '1 second')
       AND NOT has_function_privilege(convert_advance(), 'EXECUTE');
-    IF bound IS NULL OR bound <= old_keys() THEN RETURN; END IF;
+    IF bound IS NULL THEN
+        RETURN;
+    ELSIF NOT may_set_old_keys() THEN
+        RETURN QUERY
+        SELECT '42501', label, format('has keys up to %s, which must be recorded as old keys', largest_old),
+               'Run the conversion with EXECUTE on snowflake_set_old_keys().'
+        FROM unnest(request.contents) WHERE largest_old = bound;
+        RETURN;
+    END IF;
     RETURN QUERY
     SELECT '55000', label,
            format('holds IDs that would lose their time, since the old keys of %s reach %s',
                   (SELECT min(k.label) FROM unnest(request.contents) k WHERE k.largest_old = bound), bound),
            format('To accept that, run snowflake_set_old_keys(%s) first. Or leave that key out.', bound)
     FROM (SELECT label FROM unnest(request.contents) WHERE smallest_id <= bound
-          UNION SELECT ids_at_or_below(bound)) swallowed(label);
+          UNION SELECT unnest(ids_at_or_below(bound))) swallowed(label);
 END
 $$;
 

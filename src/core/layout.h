@@ -86,6 +86,20 @@ struct Layout {
     return tick_at(time_ms + tick_ms - 1) << low_bits();
   }
 
+  // The smallest ID that could be made at that time.
+  constexpr int64_t first_id_of_tick(int64_t time_ms) const noexcept {
+    return first_id(time_ms - tick_ms + 1).value_or(last_id());
+  }
+
+  // Keys up to this one are taken for a sequence's: it is 2^32 - 1, or the last ID of the first
+  // minute if that is larger, but never an ID from after the first day. Users' purges depend on it.
+  constexpr int64_t largest_small_key() const noexcept {
+    constexpr int64_t kMinuteMs = 60'000;
+    const int64_t second_minute = first_id(epoch_ms + kMinuteMs).value_or(0);
+    const int64_t second_day = first_id(epoch_ms + kMinuteMs * 60 * 24).value_or(INT64_MAX);
+    return std::min(std::max(second_minute, int64_t{1} << 32), second_day) - 1;
+  }
+
   constexpr bool is_valid() const noexcept {
     return time_bits >= 1 && shard_bits <= kMaxFieldBits && sequence_bits <= kMaxFieldBits &&
            time_bits + low_bits() <= 64 && tick_ms >= 1 && tick_ms <= kMaxTickMs &&

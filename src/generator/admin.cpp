@@ -24,6 +24,14 @@ void require_current(const Layout& layout) {
           "Choose a later epoch, a longer tick or more time bits. The layout can still be used "
           "to decode."});
   }
+  if (layout.first_id_of_tick(now_ms) <= layout.largest_small_key()) {
+    fail({ERRCODE_INVALID_PARAMETER_VALUE,
+          psprintf("the layout's epoch, %s, is too recent", show_time(layout.epoch_ms)),
+          "Choose an epoch that is at least a day in the past.",
+          psprintf("Keys up to %s are taken for a sequence's and have no time, and today's IDs "
+                   "would be among them.",
+                   show_number(layout.largest_small_key()))});
+  }
 }
 
 // Whether the catalog has to change. Fails if IDs have been made in another layout.

@@ -1,6 +1,6 @@
 #include "generator/rights.h"
 
-#include "support/problem.h"
+#include "generator/catalog/catalog.h"
 #include "support/rights.h"
 
 extern "C" {
@@ -9,12 +9,23 @@ extern "C" {
 
 namespace snowflake {
 
+namespace {
+
+Oid find_function(const char* name, bool has_argument, Oid schema) {
+  const Oid type = INT8OID;
+  return GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum(name),
+                         PointerGetDatum(buildoidvector(&type, has_argument ? 1 : 0)),
+                         ObjectIdGetDatum(schema));
+}
+
+}  // namespace
+
+bool may_execute_ours(const char* name, bool has_argument) {
+  return may_execute(find_function(name, has_argument, extension_schema()), GetUserId());
+}
+
 void require_right_to_generator(Oid called, bool has_shard) {
-  const Oid shard_type = INT8OID;
-  const Oid generator =
-      GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum("snowflake_nextval"),
-                      PointerGetDatum(buildoidvector(&shard_type, has_shard ? 1 : 0)),
-                      ObjectIdGetDatum(get_func_namespace(called)));
+  const Oid generator = find_function("snowflake_nextval", has_shard, get_func_namespace(called));
   if (generator == InvalidOid || may_execute(generator, GetUserId()) ||
       !may_execute(called, ACL_ID_PUBLIC)) {
     return;

@@ -85,7 +85,6 @@ CREATE FUNCTION snowflake_internal.range_last(since timestamptz, until timestamp
     RETURNS bigint
     AS 'MODULE_PATHNAME', 'snowflake_range_last' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
 
--- The smallest bigint where there are no old keys.
 CREATE FUNCTION snowflake_internal.first_new_key() RETURNS bigint
     AS 'MODULE_PATHNAME', 'snowflake_first_new_key' LANGUAGE c STABLE STRICT PARALLEL SAFE;
 

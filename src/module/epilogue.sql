@@ -14,7 +14,7 @@ BEGIN
               UNION ALL
               SELECT 'ROUTINE ' || oid::regprocedure, proowner, proacl, 'EXECUTE' FROM pg_proc
               WHERE pronamespace = 'snowflake_internal'::regnamespace
-                AND proname IN ('largest_key', 'record_old_keys', 'stray_shard')
+                AND proname IN ('largest_key', 'stray_shard')
              ) ours(object, owner, acl, guarded), aclexplode(acl)
         WHERE privilege_type = guarded AND grantee NOT IN (owner, 'pg_database_owner'::regrole)
     LOOP

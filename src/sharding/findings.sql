@@ -15,7 +15,7 @@ CREATE FUNCTION snowflake_internal.placement_findings()
 DECLARE
     listed CONSTANT int4multirange := listed_shards();
     last_id CONSTANT bigint := first_id('infinity') - 1;
-    largest_old_key CONSTANT bigint := greatest(old_keys(), largest_small_key());
+    largest_old_key CONSTANT bigint := old_keys();
 BEGIN
     IF isempty(listed) IS NOT FALSE OR to_regclass('pg_catalog.pg_dist_node') IS NOT NULL THEN
         RETURN;

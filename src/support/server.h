@@ -205,4 +205,4 @@ inline bool are_sync_standbys_defined() {
   extern "C" {               \
   PG_FUNCTION_INFO_V1(name); \
   }                          \
-  extern "C" Datum name([[maybe_unused]] FunctionCallInfo fcinfo)
+  extern "C" EXPORTED Datum name([[maybe_unused]] FunctionCallInfo fcinfo)

@@ -1,6 +1,7 @@
 -- Whoever needs a view or table that the update locks queues behind it, lease requests too. It is
 -- better to fail, and be run again.
 SET LOCAL lock_timeout = '1s';
+SET LOCAL client_min_messages = warning;
 
 DO $$
 BEGIN

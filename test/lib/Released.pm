@@ -13,11 +13,13 @@ use Test::More;
 
 our @EXPORT_OK = qw(check_release);
 
-my ($current, $registry, $app, $old_worker, $id, $stored, $as_stored, $old_connection, $new_connection, $stop);
+my ($version, $current, $registry, $app, $old_worker, $id, $stored, $as_stored, $old_connection, $new_connection, $stop);
+
+# The library runs under the SQL of 1.2, and under no older one.
+sub runs_before_update { return $version >= 1.2 }
 
 sub fill
 {
-	my ($version) = @_;
 	$current = Server->create('current', clock => '-300');
 	$registry = Server->create_released('registry', $version);
 	$registry->sql('CREATE ROLE leaser LOGIN; GRANT EXECUTE ON FUNCTION snowflake_lease TO leaser');
@@ -100,10 +102,18 @@ sub upgrade_the_package
 	($old_connection, $new_connection) = map { $registry->session } 1, 2;
 	my @ids = $old_connection->query_safe('SELECT snowflake_nextval()');
 	$stop = $old_worker->load(1, "SELECT snowflake_nextval();\n\\sleep 1 ms\n");
+	$registry->sql('CREATE TABLE both_made (id bigint PRIMARY KEY)');
 	$registry->install_present_version;
+	like(($old_connection->query('ALTER EXTENSION snowflake UPDATE'), $old_connection->{stderr})[-1], qr/55000: .*old library.*Connect again/s,
+		'a connection with the old library cannot run the update');
+	$old_connection->{stderr} = q{};
+	if (!runs_before_update())
+	{
+		like($registry->complaint('SELECT snowflake_nextval()'), qr/55000: .*ALTER EXTENSION snowflake UPDATE/s, 'a new connection says to update');
+		update_the_registry();
+	}
 	push @ids, map { $_->query_safe('SELECT snowflake_nextval()') } ($new_connection, $old_connection) x 20;
 	is_deeply(\@ids, [ sort { $a <=> $b } uniq @ids ], 'old and new connections make IDs side by side, in order');
-	$registry->sql('CREATE TABLE both_made (id bigint PRIMARY KEY)');
 	my $fill = 'INSERT INTO both_made SELECT snowflake_nextval() FROM generate_series(1, 200000)';
 	my $filled = $registry->launch($fill);
 	$old_connection->query_safe($fill);
@@ -120,10 +130,11 @@ sub await_renewals
 sub update_under_load
 {
 	my ($server, $sql) = @_;
-	my $stop_load = $server->load(2, $sql);
+	my $stop_load = runs_before_update() ? $server->load(2, $sql) : sub { q{} };
 	$server->sql('ALTER EXTENSION snowflake UPDATE');
 	await_renewals();
-	return is($stop_load->(), q{}, 'no call fails while ' . $server->name . ' is updated');
+	my $complaints = $stop_load->();
+	return runs_before_update() && is($complaints, q{}, 'no call fails while ' . $server->name . ' is updated');
 }
 
 sub restart_behind
@@ -137,7 +148,7 @@ sub restart_behind
 sub update_a_holder
 {
 	restart_behind('-20');
-	goes_on($app, 'postgres', 'the new library under the old SQL');
+	goes_on($app, 'postgres', 'the new library under the old SQL') if runs_before_update();
 	update_under_load($app, 'INSERT INTO photos DEFAULT VALUES; SELECT count(*) FROM decoded WHERE id = 1');
 	$id = $app->next_id;
 	$stored =~ s/WHERE id < \d+/WHERE id < $id/;
@@ -150,13 +161,6 @@ sub update_a_holder
 
 sub update_the_registry
 {
-	my $old_pid = $old_connection->query_safe('SELECT pg_backend_pid()');
-	$new_connection->quit;
-	my $refusal = $registry->complaint('ALTER EXTENSION snowflake UPDATE');
-	like($refusal, qr/55006: .*old library.*\b$old_pid\b/s, 'the update names the connections that it would break');
-	$old_connection->quit;
-	my ($stale) = $refusal =~ /(\{[\d,]+\})/;
-	$registry->sql("SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE pid = ANY ('$stale')");
 	my $leases = 'SELECT shard, holder_id, span_start FROM snowflake_leases ORDER BY 1';
 	my $held = $registry->sql($leases);
 	update_under_load($registry, 'INSERT INTO both_made SELECT snowflake_nextval()');
@@ -174,12 +178,13 @@ sub update_the_registry
 
 sub check_release
 {
-	my ($version) = @_;
-	fill($version);
+	($version) = @_;
+	fill();
 	restore_dumps();
 	upgrade_the_package();
-	# Under 1.0's SQL, the new library grants no lease.
-	$_->() for $version eq '1.0' ? (\&update_the_registry, \&update_a_holder) : (\&update_a_holder, \&update_the_registry);
+	update_the_registry() if runs_before_update();
+	$_->quit for $old_connection, $new_connection;
+	update_a_holder();
 	return done_testing();
 }
 

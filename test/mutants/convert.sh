@@ -17,8 +17,8 @@ mutant convert-as-owner convert_survey '^\+1$' src/convert/inspect.cpp \
   'SetUserIdAndSecContext(owner_of(table),' 'SetUserIdAndSecContext(owner_of(table) * 0 + GetUserId(),'
 mutant convert-generated convert_carry '^-0A000 .*values would change' src/convert/obstacles_columns.sql \
   'IF may_scan AND' 'IF false AND'
-mutant convert-old-keys convert_old_keys '^-21\|1$' src/convert/contents.sql \
-  'WHERE largest_old > 0' 'WHERE false'
+mutant convert-old-keys convert_old_keys '^\+f$' src/convert/contents.sql \
+  'WHERE largest_old > old_keys()' 'WHERE false'
 mutant convert-swallowed convert_old_keys '^-public.likes.id holds IDs' src/convert/contents.sql \
   'WHERE smallest_id <= bound' 'WHERE false'
 mutant convert-renew convert_limits '^not ok.*open connection' src/convert/renew.cpp \

@@ -133,7 +133,8 @@ class Simulation : World {
     Claim claim{.outcome = Outcome::claimed, .now_ms = 0, .first_id = id, .count = 1};
     if (id == kNoId) {
       if (window.needs_opening()) window.open();
-      claim = window.issue({static_cast<int32_t>(shard), static_cast<int32_t>(shard)}, count, false);
+      claim =
+          window.issue({static_cast<int32_t>(shard), static_cast<int32_t>(shard)}, count, false);
       if (claim.outcome != Outcome::claimed) return;
     }
 

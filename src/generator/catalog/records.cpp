@@ -3,11 +3,12 @@
 #include "core/layout_text.h"
 #include "core/scanner.h"
 
-#include "support/problem.h"
+#include "generator/catalog/catalog.h"
 #include "support/query.h"
 #include "support/values.h"
 
 extern "C" {
+#include "catalog/objectaddress.h"
 #include "commands/extension.h"
 }
 
@@ -106,7 +107,18 @@ bool ties_record_to_extension(Node* command) {
   const auto* statement = castNode(AlterObjectDependsStmt, command);
   if (statement->objectType != OBJECT_FUNCTION || statement->remove) return false;
   const List* name = castNode(ObjectWithArgs, statement->object)->objname;
-  return strcmp(strVal(llast(name)), kLayoutRecord) == 0;
+  if (strcmp(strVal(llast(name)), kLayoutRecord) != 0) return false;
+  const char* extension = strVal(statement->extname);
+  if (strcmp(extension, "snowflake") != 0 || get_extension_oid(extension, true) == InvalidOid) {
+    return false;
+  }
+  // As in ExecAlterObjectDependsStmt, these raise the server's errors for a wrong name or role.
+  Relation unused = nullptr;
+  const ObjectAddress function =
+      get_object_address(OBJECT_FUNCTION, statement->object, &unused, AccessShareLock, false);
+  check_object_ownership(GetUserId(), OBJECT_FUNCTION, function, statement->object, nullptr);
+  return get_func_namespace(function.objectId) == extension_schema() &&
+         get_func_nargs(function.objectId) == 0;
 }
 
 void untie_layout_record(Oid schema) {

@@ -30,8 +30,6 @@ bool others_may_set(Oid sequence) {
          });
 }
 
-}  // namespace
-
 // As SELECT does, and unlike the sequence functions, this works in a parallel worker and keeps no
 // lock.
 int64_t last_value(Oid sequence_id) {
@@ -47,6 +45,8 @@ int64_t last_value(Oid sequence_id) {
   relation_close(sequence, AccessShareLock);
   return value;
 }
+
+}  // namespace
 
 int64_t read_sequence(const Catalog& found, SequenceRole role) {
   return last_value(found.sequences[role]) >> shift(role);

@@ -19,9 +19,6 @@ int64_t read_sequence(const Catalog& found, SequenceRole role);
 // The sequence must be locked.
 void write_sequence(const Catalog& locked, SequenceRole role, int64_t value);
 
-// Any sequence's last value, or 0.
-int64_t last_value(Oid sequence);
-
 // What a restore of a dump of 1.0 or 1.1 has left, or else zeroes.
 struct OldDump {
   int64_t horizon_ms;

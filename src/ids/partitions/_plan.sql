@@ -118,8 +118,8 @@ END
 $$;
 
 -- The partitions that end before first_kept. Those that can hold old keys are spared. In case these
--- are not on record, so is one that starts among small keys, in the layout's first day, or at a
--- number that no time gives.
+-- are not on record, so is one that starts in the layout's first day, or at a number
+-- that no time gives.
 CREATE FUNCTION snowflake_internal.old_partitions(parent regclass, first_kept bigint,
         OUT expired regclass[], OUT spared regclass[])
     LANGUAGE sql VOLATILE CALLED ON NULL INPUT PARALLEL SAFE
@@ -127,7 +127,7 @@ CREATE FUNCTION snowflake_internal.old_partitions(parent regclass, first_kept bi
 AS $$
     SELECT array_agg(part ORDER BY first) FILTER (WHERE holds_only_ids),
            array_agg(part ORDER BY first NULLS FIRST) FILTER (WHERE NOT holds_only_ids)
-    FROM greatest(old_keys(), largest_small_key(), first_id(time_of(0) + '24 hours') - 1) doubtful,
+    FROM greatest(old_keys(), first_id(time_of(0) + '24 hours') - 1) doubtful,
          partition_bounds(parent),
          LATERAL (SELECT CASE WHEN first > doubtful AND stop <= first_kept
                               THEN first = first_id(time_of(first)) ELSE false END) j(holds_only_ids)

@@ -160,6 +160,13 @@ BEGIN
     clock := believed_time();
     first_kept := first_id((clock AT TIME ZONE 'UTC' - keep) AT TIME ZONE 'UTC');
     missing := missing_partitions(parent, clock, every, ahead, first_kept);
+    -- '6m' is six minutes, where its writer may well mean months.
+    IF keep < interval '1 day' AND every >= interval '1 day' THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('keep is %s, which is too short for partitions of %s', keep, every),
+            DETAIL = 'A keep of under a day needs an every of under a day.',
+            HINT = 'Write the unit in full, as in ''6 months''. In an interval, m stands for minutes.';
+    END IF;
     PERFORM require_room(parent, missing.ranges, callers_path);
     additions := ARRAY(SELECT partition_additions(parent, missing.suffixes, missing.ranges));
     aged := old_partitions(parent, first_kept);

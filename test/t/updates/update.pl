@@ -1,5 +1,6 @@
-# A fresh install, an updated 1.0 or 1.1 and a restored dump of one are the same, and keep all that
-# the release offered. It takes INSTALL_1_0 and INSTALL_1_1.
+# A fresh install, an updated release and a restored dump of one are the same, and keep all that the
+# release offered.
+# Releases: 1.0 1.1 1.2
 use strict;
 use warnings;
 use PostgreSQL::Test::Utils qw(append_to_file run_command);
@@ -44,11 +45,12 @@ sub objects
 	return [ $dumped, sort grep { /\S/ } split /\n{3,}/, $dump ];
 }
 
-# A result may gain columns.
+# A function may gain optional arguments, and a result may gain columns.
 my $surface = q{
-	SELECT format('%s(%s) %s %s %s %s %s', proname, pg_get_function_arguments(oid), provolatile, proparallel, proisstrict,
+	SELECT format('%s(%s) %s %s %s %s %s', proname, argument, provolatile, proparallel, proisstrict,
 	              has_function_privilege('public', oid, 'EXECUTE'), result)
-	FROM pg_proc, regexp_split_to_table(btrim(pg_get_function_result(oid), ')'), ', ') WITH ORDINALITY result
+	FROM pg_proc, regexp_split_to_table(btrim(pg_get_function_result(oid), ')'), ', ') WITH ORDINALITY result,
+	     regexp_split_to_table(pg_get_function_arguments(oid), ', ') WITH ORDINALITY argument
 	WHERE proname ^@ 'snowflake' AND NOT obj_description(oid, 'pg_proc') ^@ 'internal:'
 	UNION ALL
 	SELECT format('%s %s %s %s', relname, attnum, attname, atttypid::regtype)
@@ -61,7 +63,6 @@ my $grants = q{GRANT EXECUTE ON FUNCTION snowflake_lease, snowflake_advance TO a
 	GRANT USAGE ON SCHEMA "odd place" TO app;
 	CREATE VIEW public.mine AS SELECT shard, holder, name, issued FROM snowflake_leases JOIN snowflake_stats USING (shard), snowflake_check();};
 
-# The identity's sequence goes with its conversion, and so cannot tell where its keys end.
 my $conversions = q{SELECT snowflake_set_layout('longlife');
 	CREATE TABLE public.serials (id serial PRIMARY KEY); INSERT INTO serials SELECT FROM generate_series(1, 50);
 	CREATE TABLE public.identities (id integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY); INSERT INTO identities SELECT FROM generate_series(1, 70);
@@ -71,27 +72,36 @@ my $path = q{SET search_path = "odd place", public;};
 my $expired = "$path SELECT " . join ', ',
   map { "(SELECT count(*) FROM $_ WHERE snowflake_timestamp(id) < now() - interval '90 days')" } qw(serials identities);
 
-for my $version (qw(1.0 1.1))
+sub update_beside_a_transaction
+{
+	my ($reader) = @_;
+	$reader->query_safe(
+		q{CREATE INDEX ON t (id); SET enable_seqscan = off; BEGIN; INSERT INTO t DEFAULT VALUES;
+		  PREPARE recent AS SELECT count(*) FROM t WHERE snowflake_timestamp(id) > now() - interval '1 day'; EXECUTE recent});
+	update('busy');
+	is($reader->query_safe('INSERT INTO t DEFAULT VALUES; COMMIT; EXECUTE recent'), 2, 'beside a transaction that makes IDs, which goes on');
+	return like($reader->query_safe('EXPLAIN EXECUTE recent'), qr/Index Cond/, 'and its plan uses the index');
+}
+
+for my $version (qw(1.2 1.1 1.0))
 {
 	note "From $version";
+	next if $version < 1.2 && $server->pg_version >= 19;    # they do not compile there
 	$server = Server->create_released("from_$version" =~ tr/./_/r, $version);
 	$server->sql('CREATE ROLE app; CREATE ROLE owner');
 	install(updated => q{});
 	install(granted => $grants);
 	install(converted => $conversions);
 	install(busy => 'CREATE TABLE public.t (id bigint DEFAULT snowflake_nextval())');
-	install(moved => 'REVOKE ALL ON FUNCTION snowflake_presets FROM PUBLIC; GRANT EXECUTE ON FUNCTION snowflake_presets TO app');
-	is($server->sql($expired, 'converted'), '50|70', "$version takes the old keys for old rows");
+	my $presets = $version < 1.2 ? 'snowflake_presets' : 'snowflake_internal.presets';
+	install(moved => "REVOKE ALL ON FUNCTION $presets FROM PUBLIC; GRANT EXECUTE ON FUNCTION $presets TO app");
 	my %dumps = map { $_ => dump_of($_) } qw(updated granted converted);
 	my @released = split /\n/, $server->sql($surface, 'updated');
 	cmp_ok(scalar @released, '>', 40, "$version has functions and views");
 
 	$server->install_present_version;
-	is( $server->sql(
-			q{SELECT count(*) > 20 FROM pg_proc, fmgr_c_validator(oid) WHERE probin = '$libdir/snowflake'}, 'updated'),
-		't', 'the library has every function of the old SQL, as pg_upgrade requires');
-	like($server->complaint("$path TABLE snowflake_stats", 'updated'), qr/55000: .*ALTER EXTENSION snowflake UPDATE/s,
-		'one that cannot serve it says to update');
+	like($server->complaint("$path SELECT snowflake_nextval()", 'updated'), $version < 1.2 ? qr/55000: .*ALTER EXTENSION snowflake UPDATE/s : qr/\A\z/,
+		'until the update, the library makes IDs under the SQL of 1.2, and under older SQL says to update');
 	install(fresh => q{});
 	install(fresh_granted => $grants);
 	my %present = map { $_ => 1 } split /\n/, $server->sql($surface, 'fresh');
@@ -113,25 +123,18 @@ for my $version (qw(1.0 1.1))
 	is($server->sql(q{SELECT proacl::text FROM pg_proc WHERE oid = 'snowflake_internal.presets'::regproc}, 'moved'),
 		'{postgres=X/postgres,app=X/postgres}', 'a function that moves keeps its grants');
 
-	is($server->sql($expired, $_), '0|0', "no old key has a time in $_") for qw(converted new_converted);
-	like($server->sql($expired, 'old_converted'), qr/^0\|/, 'nor after a restore of the old dump, where a sequence tells');
-	my ($remedy) = $server->sql("$path SELECT detail FROM snowflake_check() WHERE status = 'error'", 'old_converted') =~ /identities.* Run (.*)/;
-	is($server->sql("$path $remedy $expired", 'old_converted'), "\n0|0", 'where none does, the check gives the statement');
+	is($server->sql($expired, $_), '0|0', "no old key has a time in $_") for qw(converted new_converted old_converted);
 	$server->sql('SELECT "odd place".snowflake_id()', 'old_converted');
 	is( $server->sql("DROP EXTENSION snowflake CASCADE; CREATE EXTENSION snowflake SCHEMA \"odd place\"; $path
-		              SELECT snowflake_current_layout() = 'longlife', snowflake_old_keys()", $_),
-		't|70', "the records of $_ outlive the extension") for qw(converted old_converted);
+		              SELECT snowflake_current_layout() = 'longlife'", $_),
+		't', "the layout of $_ outlives the extension") for qw(converted old_converted);
 
 	my $reader = $server->session('busy');
 	$reader->query_safe("$path BEGIN; TABLE snowflake_leases");
 	like($server->complaint('ALTER EXTENSION snowflake UPDATE', 'busy'), qr/55P03/,
 		'the update gives up, and does not make others queue behind a long transaction');
-	$reader->query_safe(
-		q{COMMIT; CREATE INDEX ON t (id); SET enable_seqscan = off; BEGIN; INSERT INTO t DEFAULT VALUES;
-		  PREPARE recent AS SELECT count(*) FROM t WHERE snowflake_timestamp(id) > now() - interval '1 day'; EXECUTE recent});
-	update('busy');
-	is($reader->query_safe('INSERT INTO t DEFAULT VALUES; COMMIT; EXECUTE recent'), 2, 'beside a transaction that makes IDs, which goes on');
-	like($reader->query_safe('EXPLAIN EXECUTE recent'), qr/Index Cond/, 'and its plan uses the index');
+	$reader->query_safe('COMMIT');
+	update_beside_a_transaction($reader) if $version >= 1.2;
 	$reader->quit;
 	is($server->sql(q{SELECT count(*) FROM pg_tables WHERE schemaname NOT IN ('pg_catalog', 'information_schema')}, 'updated'),
 		0, 'the update leaves no table');

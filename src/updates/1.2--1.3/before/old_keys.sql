@@ -1,0 +1,2 @@
+-- Its result changes.
+DROP FUNCTION IF EXISTS snowflake_internal.ids_at_or_below(bigint);
