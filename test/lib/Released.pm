@@ -110,7 +110,7 @@ sub upgrade_the_package
 	if (!runs_before_update())
 	{
 		like($registry->complaint('SELECT snowflake_nextval()'), qr/55000: .*ALTER EXTENSION snowflake UPDATE/s, 'a new connection says to update');
-		update_the_registry();
+		return cmp_ok($old_connection->query_safe('SELECT snowflake_nextval()'), '>', $ids[0], 'and an old one goes on');
 	}
 	push @ids, map { $_->query_safe('SELECT snowflake_nextval()') } ($new_connection, $old_connection) x 20;
 	is_deeply(\@ids, [ sort { $a <=> $b } uniq @ids ], 'old and new connections make IDs side by side, in order');
@@ -182,7 +182,9 @@ sub check_release
 	fill();
 	restore_dumps();
 	upgrade_the_package();
-	update_the_registry() if runs_before_update();
+	update_the_registry();
+	cmp_ok($old_connection->query_safe('SELECT snowflake_nextval()'), '>', 0, 'a connection with the old library outlives the update')
+	  if runs_before_update();
 	$_->quit for $old_connection, $new_connection;
 	update_a_holder();
 	return done_testing();

@@ -100,7 +100,7 @@ for my $version (qw(1.2 1.1 1.0))
 	cmp_ok(scalar @released, '>', 40, "$version has functions and views");
 
 	$server->install_present_version;
-	like($server->complaint("$path SELECT snowflake_nextval()", 'updated'), $version < 1.2 ? qr/55000: .*ALTER EXTENSION snowflake UPDATE/s : qr/\A\z/,
+	like($server->complaint("$path SELECT snowflake_nextval()", 'moved'), $version < 1.2 ? qr/55000: .*ALTER EXTENSION snowflake UPDATE/s : qr/\A\z/,
 		'until the update, the library makes IDs under the SQL of 1.2, and under older SQL says to update');
 	install(fresh => q{});
 	install(fresh_granted => $grants);
