@@ -369,9 +369,19 @@ CREATE FUNCTION snowflake_portable.range_last(since timestamptz, until timestamp
                 WHEN until > (layout).last_tick_at THEN (layout).last_id
                 ELSE first_id_at(until, layout) - 1 END;
 
+-- Keys up to this one are taken for a sequence's, and have no time: those below 2^32, and those of
+-- the layout's first minute, but never more than its first day. The extension has the same rule.
+CREATE FUNCTION snowflake_portable.largest_small_key(layout snowflake_portable.layout) RETURNS bigint
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN least(greatest(first_id_at(time_at((layout).epoch_ms + 60000), layout), 4294967296),
+                 first_id_at(time_at((layout).epoch_ms + 86400000), layout)) - 1;
+
+CREATE FUNCTION @home@.snowflake_old_keys() RETURNS bigint
+    LANGUAGE sql STABLE PARALLEL SAFE RETURN greatest(largest_small_key(recorded_layout()), recorded_old_keys());
+
 CREATE FUNCTION @home@.snowflake_timestamp(id bigint) RETURNS timestamptz
     LANGUAGE sql STABLE PARALLEL SAFE
-    RETURN CASE WHEN id <= recorded_old_keys() THEN NULL ELSE time_at(ms_of(id, recorded_layout())) END;
+    RETURN CASE WHEN id <= @home@.snowflake_old_keys() THEN NULL ELSE time_at(ms_of(id, recorded_layout())) END;
 CREATE FUNCTION @home@.snowflake_timestamp(id bigint, layout @home@.snowflake_layout) RETURNS timestamptz
     LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN time_at(ms_of(id, parse_layout(layout)));
 
@@ -390,7 +400,7 @@ CREATE FUNCTION @home@.snowflake_decode(id bigint,
     LANGUAGE sql STABLE STRICT PARALLEL SAFE
 BEGIN ATOMIC
     SELECT @home@.snowflake_timestamp(id), @home@.snowflake_shard(key), @home@.snowflake_sequence(key)
-    FROM (SELECT CASE WHEN id < 0 AND id <= recorded_old_keys() THEN NULL ELSE id END) readable(key);
+    FROM (SELECT CASE WHEN id < 0 THEN NULL ELSE id END) readable(key);
 END;
 CREATE FUNCTION @home@.snowflake_decode(id bigint, layout @home@.snowflake_layout,
         OUT created_at timestamptz, OUT shard integer, OUT sequence integer)
@@ -417,16 +427,13 @@ CREATE FUNCTION @home@.snowflake_between(id bigint, since timestamptz, until tim
     RETURNS boolean LANGUAGE sql STABLE PARALLEL SAFE
     RETURN id >= range_first(since, until, recorded_layout())
            AND id <= range_last(since, until, recorded_layout())
-           AND (recorded_old_keys() IS NULL OR id > recorded_old_keys())
-        OR recorded_old_keys() IS NOT NULL AND id <= recorded_old_keys() AND NULL;
+           AND id > @home@.snowflake_old_keys()
+        OR id <= @home@.snowflake_old_keys() AND NULL;
 CREATE FUNCTION @home@.snowflake_between(id bigint, since timestamptz, until timestamptz,
         layout @home@.snowflake_layout)
     RETURNS boolean LANGUAGE sql IMMUTABLE PARALLEL SAFE
     RETURN id >= range_first(since, until, parse_layout(layout))
        AND id <= range_last(since, until, parse_layout(layout));
-
-CREATE FUNCTION @home@.snowflake_old_keys() RETURNS bigint
-    LANGUAGE sql STABLE PARALLEL SAFE RETURN recorded_old_keys();
 
 -- IDs as base32, base62 and UUIDs.
 
@@ -800,6 +807,10 @@ BEGIN
         RETURN typed::bigint;
     ELSIF typed ~ '^-?[0-9]+$' THEN
         RETURN bad_shard(typed::numeric);
+    ELSIF typed ~ '^[0-9]+[[:space:]]*-[[:space:]]*[0-9]+$' THEN
+        RAISE invalid_parameter_value USING MESSAGE = format('invalid value for snowflake.shard_id: "%s"', setting),
+            DETAIL = 'The portable edition takes no range: its shards share one counter, so a range would be no faster.',
+            HINT = 'Set snowflake.shard_id to a single shard, or reset it.';
     ELSIF lower(typed) = 'auto' THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = 'snowflake.shard_id is "auto", but the portable edition has no leases',
@@ -978,6 +989,7 @@ BEGIN
     SELECT routine::oid
     FROM unnest(ARRAY['%1$I.snowflake_layout_info(%1$I.snowflake_layout)',
         '%1$I.snowflake_current_layout()',
+        '%1$I.snowflake_old_keys()',
         '%1$I.snowflake_timestamp(bigint)',
         '%1$I.snowflake_timestamp(bigint, %1$I.snowflake_layout)',
         '%1$I.snowflake_shard(bigint)',
@@ -992,7 +1004,6 @@ BEGIN
         '%1$I.snowflake_first_id(timestamptz, %1$I.snowflake_layout)',
         '%1$I.snowflake_between(bigint, timestamptz, timestamptz)',
         '%1$I.snowflake_between(bigint, timestamptz, timestamptz, %1$I.snowflake_layout)',
-        '%1$I.snowflake_old_keys()',
         '%1$I.snowflake_to_base32(bigint)',
         '%1$I.snowflake_from_base32(text)',
         '%1$I.snowflake_to_base62(bigint)',
@@ -1168,6 +1179,12 @@ BEGIN
         RAISE sequence_generator_limit_exceeded USING
             MESSAGE = format('the layout''s time was used up at %s', ends_at),
             HINT = 'Choose a later epoch, a longer tick or more time bits. The layout can still be used to decode.';
+    ELSIF composed(clock_timestamp(), 0, 0, wanted) <= largest_small_key(wanted) THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('the layout''s epoch, %s, is too recent', wanted.starts_at),
+            DETAIL = format('Keys up to %s are taken for a sequence''s and have no time, and today''s IDs '
+                            'would be among them.', largest_small_key(wanted)),
+            HINT = 'Choose an epoch that is at least a day in the past.';
     ELSIF wanted.printed = (recorded_layout()).printed THEN
         RETURN;
     END IF;
@@ -2022,21 +2039,7 @@ BEGIN
     WHERE (recorded_layout()).last_id > CASE coalesce(nullif(typbasetype, 0), atttypid)::regtype
         WHEN 'smallint'::regtype THEN 32767 WHEN 'integer'::regtype THEN 2147483647
         WHEN 'real'::regtype THEN 1 << 24 WHEN 'double precision'::regtype THEN 1::bigint << 53 END;
-    IF detail IS NOT NULL THEN
-        status := 'error';
-        RETURN;
-    END IF;
-
-    SELECT 'keys from a sequence read as IDs of the layout''s first moments, until you call '
-           'snowflake_set_old_keys(). They are in: ' || string_agg(table_id::regclass::text, ', ' ORDER BY table_id)
-    INTO detail
-    FROM id_columns() JOIN pg_depend ON (refclassid, refobjid, refobjsubid) = ('pg_class'::regclass, table_id, number)
-         JOIN pg_sequence ON (classid, objid) = ('pg_class'::regclass, seqrelid)
-    WHERE recorded_old_keys() IS NULL OR recorded_old_keys() < (
-        SELECT last_value FROM pg_sequences s JOIN pg_class c ON c.relname = s.sequencename
-        WHERE c.oid = seqrelid AND c.relnamespace = quote_ident(s.schemaname)::regnamespace
-          AND c.relpersistence = 'p');
-    status := CASE WHEN detail IS NULL THEN 'ok' ELSE 'warning' END;
+    status := CASE WHEN detail IS NULL THEN 'ok' ELSE 'error' END;
     detail := coalesce(detail, 'no column that takes IDs is too narrow');
 END $$;
 

@@ -38,8 +38,9 @@ SET LOCAL search_path = :"home";
 \ir snowflake.sql
 SET LOCAL search_path = pg_catalog, pg_temp;
 SELECT FROM :"home".snowflake_set_layout(:'layout':::"home".snowflake_layout) layout,
-            :"home".snowflake_set_old_keys(:old_keys::bigint) old_keys,
             :"home".snowflake_set_shard(snowflake_portable.default_shard()) shard \gset
+-- The bound on small keys follows from the layout, and must not become a record.
+SELECT count(:"home".snowflake_set_old_keys(:old_keys::bigint)) AS recorded WHERE :old_keys > :"home".snowflake_old_keys() \gset
 SET LOCAL ROLE NONE;
 
 DO $$

@@ -48,6 +48,12 @@ BEGIN
         RAISE sequence_generator_limit_exceeded USING
             MESSAGE = format('the layout''s time was used up at %s', ends_at),
             HINT = 'Choose a later epoch, a longer tick or more time bits. The layout can still be used to decode.';
+    ELSIF composed(clock_timestamp(), 0, 0, wanted) <= largest_small_key(wanted) THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('the layout''s epoch, %s, is too recent', wanted.starts_at),
+            DETAIL = format('Keys up to %s are taken for a sequence''s and have no time, and today''s IDs '
+                            'would be among them.', largest_small_key(wanted)),
+            HINT = 'Choose an epoch that is at least a day in the past.';
     ELSIF wanted.printed = (recorded_layout()).printed THEN
         RETURN;
     END IF;

@@ -90,21 +90,7 @@ BEGIN
     WHERE (recorded_layout()).last_id > CASE coalesce(nullif(typbasetype, 0), atttypid)::regtype
         WHEN 'smallint'::regtype THEN 32767 WHEN 'integer'::regtype THEN 2147483647
         WHEN 'real'::regtype THEN 1 << 24 WHEN 'double precision'::regtype THEN 1::bigint << 53 END;
-    IF detail IS NOT NULL THEN
-        status := 'error';
-        RETURN;
-    END IF;
-
-    SELECT 'keys from a sequence read as IDs of the layout''s first moments, until you call '
-           'snowflake_set_old_keys(). They are in: ' || string_agg(table_id::regclass::text, ', ' ORDER BY table_id)
-    INTO detail
-    FROM id_columns() JOIN pg_depend ON (refclassid, refobjid, refobjsubid) = ('pg_class'::regclass, table_id, number)
-         JOIN pg_sequence ON (classid, objid) = ('pg_class'::regclass, seqrelid)
-    WHERE recorded_old_keys() IS NULL OR recorded_old_keys() < (
-        SELECT last_value FROM pg_sequences s JOIN pg_class c ON c.relname = s.sequencename
-        WHERE c.oid = seqrelid AND c.relnamespace = quote_ident(s.schemaname)::regnamespace
-          AND c.relpersistence = 'p');
-    status := CASE WHEN detail IS NULL THEN 'ok' ELSE 'warning' END;
+    status := CASE WHEN detail IS NULL THEN 'ok' ELSE 'error' END;
     detail := coalesce(detail, 'no column that takes IDs is too narrow');
 END $$;
 

@@ -42,6 +42,10 @@ BEGIN
         RETURN typed::bigint;
     ELSIF typed ~ '^-?[0-9]+$' THEN
         RETURN bad_shard(typed::numeric);
+    ELSIF typed ~ '^[0-9]+[[:space:]]*-[[:space:]]*[0-9]+$' THEN
+        RAISE invalid_parameter_value USING MESSAGE = format('invalid value for snowflake.shard_id: "%s"', setting),
+            DETAIL = 'The portable edition takes no range: its shards share one counter, so a range would be no faster.',
+            HINT = 'Set snowflake.shard_id to a single shard, or reset it.';
     ELSIF lower(typed) = 'auto' THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = 'snowflake.shard_id is "auto", but the portable edition has no leases',

@@ -78,9 +78,19 @@ CREATE FUNCTION snowflake_portable.range_last(since timestamptz, until timestamp
                 WHEN until > (layout).last_tick_at THEN (layout).last_id
                 ELSE first_id_at(until, layout) - 1 END;
 
+-- Keys up to this one are taken for a sequence's, and have no time: those below 2^32, and those of
+-- the layout's first minute, but never more than its first day. The extension has the same rule.
+CREATE FUNCTION snowflake_portable.largest_small_key(layout snowflake_portable.layout) RETURNS bigint
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN least(greatest(first_id_at(time_at((layout).epoch_ms + 60000), layout), 4294967296),
+                 first_id_at(time_at((layout).epoch_ms + 86400000), layout)) - 1;
+
+CREATE FUNCTION @home@.snowflake_old_keys() RETURNS bigint
+    LANGUAGE sql STABLE PARALLEL SAFE RETURN greatest(largest_small_key(recorded_layout()), recorded_old_keys());
+
 CREATE FUNCTION @home@.snowflake_timestamp(id bigint) RETURNS timestamptz
     LANGUAGE sql STABLE PARALLEL SAFE
-    RETURN CASE WHEN id <= recorded_old_keys() THEN NULL ELSE time_at(ms_of(id, recorded_layout())) END;
+    RETURN CASE WHEN id <= @home@.snowflake_old_keys() THEN NULL ELSE time_at(ms_of(id, recorded_layout())) END;
 CREATE FUNCTION @home@.snowflake_timestamp(id bigint, layout @home@.snowflake_layout) RETURNS timestamptz
     LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN time_at(ms_of(id, parse_layout(layout)));
 
@@ -99,7 +109,7 @@ CREATE FUNCTION @home@.snowflake_decode(id bigint,
     LANGUAGE sql STABLE STRICT PARALLEL SAFE
 BEGIN ATOMIC
     SELECT @home@.snowflake_timestamp(id), @home@.snowflake_shard(key), @home@.snowflake_sequence(key)
-    FROM (SELECT CASE WHEN id < 0 AND id <= recorded_old_keys() THEN NULL ELSE id END) readable(key);
+    FROM (SELECT CASE WHEN id < 0 THEN NULL ELSE id END) readable(key);
 END;
 CREATE FUNCTION @home@.snowflake_decode(id bigint, layout @home@.snowflake_layout,
         OUT created_at timestamptz, OUT shard integer, OUT sequence integer)
@@ -126,13 +136,10 @@ CREATE FUNCTION @home@.snowflake_between(id bigint, since timestamptz, until tim
     RETURNS boolean LANGUAGE sql STABLE PARALLEL SAFE
     RETURN id >= range_first(since, until, recorded_layout())
            AND id <= range_last(since, until, recorded_layout())
-           AND (recorded_old_keys() IS NULL OR id > recorded_old_keys())
-        OR recorded_old_keys() IS NOT NULL AND id <= recorded_old_keys() AND NULL;
+           AND id > @home@.snowflake_old_keys()
+        OR id <= @home@.snowflake_old_keys() AND NULL;
 CREATE FUNCTION @home@.snowflake_between(id bigint, since timestamptz, until timestamptz,
         layout @home@.snowflake_layout)
     RETURNS boolean LANGUAGE sql IMMUTABLE PARALLEL SAFE
     RETURN id >= range_first(since, until, parse_layout(layout))
        AND id <= range_last(since, until, parse_layout(layout));
-
-CREATE FUNCTION @home@.snowflake_old_keys() RETURNS bigint
-    LANGUAGE sql STABLE PARALLEL SAFE RETURN recorded_old_keys();

@@ -24,10 +24,14 @@ is($server->sql('SELECT snowflake_shard(snowflake_id()); SET snowflake.shard_id 
 unlike($server->sql('EXPLAIN VERBOSE SELECT snowflake_portable.id_from(n, n) FROM generate_series(1::bigint, 2) n'),
 	qr/id_from|word_id|is_current|checked_shard/, 'the usual way to an ID inlines');
 like($server->complaint('SELECT snowflake_set_shard(8192)'), qr/22003/, 'a shard must fit the layout');
+like($server->complaint(q{SET snowflake.shard_id = '8 - 15'; SELECT snowflake_id()}), qr/22023: .*"8 - 15".*takes no range.*single shard/s,
+	'a range is refused');
+like($server->complaint(q{SELECT snowflake_set_layout(format('javascript epoch=%s', (extract(epoch FROM now()) * 1000)::bigint - 600000)::snowflake_layout)}),
+	qr/22023: .*epoch/, 'as is a layout whose IDs would be small today');
 
 # As hosts set it up for their API's roles.
 $server->install('hosted', join ';', map { "ALTER DEFAULT PRIVILEGES FOR ROLE app GRANT ALL ON $_ TO web" } qw(TABLES SEQUENCES FUNCTIONS SCHEMAS));
-$server->as(app => q{SELECT snowflake_set_layout('instagram'); SELECT snowflake_set_old_keys(100);
+$server->as(app => q{SELECT snowflake_set_layout('instagram'); SELECT snowflake_set_old_keys(1e13::bigint);
 	CREATE TABLE photos (id bigint PRIMARY KEY DEFAULT snowflake_id(layout => 'instagram'),
 	                     made timestamptz GENERATED ALWAYS AS (snowflake_timestamp(id, 'instagram')) STORED);
 	GRANT ALL ON ALL SEQUENCES IN SCHEMA public TO web}, 'hosted');
@@ -81,10 +85,10 @@ is($server->sql(q{SELECT snowflake_id(), to_regnamespace('snowflake_portable')},
 $server->install('undone');
 $server->sql(q{BEGIN; SELECT snowflake_set_layout('instagram'); SELECT snowflake_id(); ROLLBACK}, 'undone');
 $open = $server->session('undone');
-$open->query_safe('PREPARE read AS SELECT snowflake_timestamp(0), snowflake_timestamp(5) IS NULL; EXECUTE read');
+$open->query_safe('PREPARE read AS SELECT snowflake_timestamp(86400000::bigint << 12), snowflake_timestamp(1e12::bigint) IS NULL; EXECUTE read');
 $server->sql(q{SET timezone = 'Asia/Kolkata'; SET datestyle = 'SQL, DMY'; SELECT snowflake_set_layout('javascript epoch=2024-03-04')}, 'undone');
-like($open->query_safe('EXECUTE read'), qr/^2024-03-04 00:00:00\+00\|f/, 'a layout that was rolled back leaves no trace, and plans follow a new one');
-$server->sql('SELECT snowflake_set_old_keys(5)', 'undone');
+like($open->query_safe('EXECUTE read'), qr/^2024-03-05 00:00:00\+00\|f/, 'a layout that was rolled back leaves no trace, and plans follow a new one');
+$server->sql('SELECT snowflake_set_old_keys(1e12::bigint)', 'undone');
 like($open->query_safe('EXECUTE read'), qr/^\|t/, 'as they follow the old keys');
 $open->quit;
 $id = $server->stored_id('undone');
@@ -115,7 +119,7 @@ $server->set_clock('-600');
 create_database('restored', 'heir');
 system_or_bail(qw(pg_restore -1 --no-owner --no-privileges -U heir -d), $server->connstr('restored'), $dump);
 cmp_ok($server->as(heir => $insert, 'restored'), '>', $id, 'a dump restores into another role\'s database, and goes on above its IDs');
-is($server->as(heir => q{SELECT snowflake_current_layout() = 'instagram', snowflake_old_keys()}, 'restored'), 't|100', 'in its layout');
+is($server->as(heir => q{SELECT snowflake_current_layout() = 'instagram', snowflake_old_keys()}, 'restored'), 't|10000000000000', 'in its layout');
 is(allowed('restored'), q{}, 'without its grants, other roles can move nothing');
 like($server->as(heir => q{SELECT detail FROM snowflake_check() WHERE name = 'edition'}, 'restored'), qr/without its grants/, 'the check says what to do');
 $server->as(heir => $newer, 'restored');

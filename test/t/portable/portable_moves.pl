@@ -23,14 +23,12 @@ is($server->sql('SELECT array_agg(n ORDER BY id) = array_agg(n ORDER BY n), arra
 	't|{1341}', 'IDs go on above those of Instagram\'s function');
 
 $server->as(app => 'CREATE TABLE orders (id bigserial PRIMARY KEY); INSERT INTO orders VALUES (-3), (70); ALTER TABLE orders ALTER id SET DEFAULT snowflake_id()');
-like($server->checked('columns'), qr/^warning: .*snowflake_set_old_keys.*orders/, 'the check finds old keys that would have a time');
-$server->as(app => 'SELECT snowflake_set_old_keys(70); INSERT INTO orders SELECT snowflake_nextval_batch(5000); ANALYZE orders');
-is($server->sql(q{DELETE FROM orders WHERE snowflake_between(id, '-infinity', now() - '1 day'::interval)
-	OR NOT snowflake_between(id, now() - '1 day'::interval, 'infinity') OR snowflake_timestamp(id) < now() - '1 day'::interval RETURNING id}),
-	q{}, 'once they are recorded, no purge by age matches them');
-$server->as(app => 'CREATE TABLE later (id bigserial); INSERT INTO later SELECT FROM generate_series(1, 71); ALTER TABLE later ALTER id SET DEFAULT snowflake_id()');
-like($server->checked('columns'), qr/^warning: .*: public.later$/, 'the check finds those of another table, which go further');
-$server->sql('DROP TABLE later');
+$server->as(app => 'INSERT INTO orders SELECT snowflake_nextval_batch(5000); ANALYZE orders');
+my $purge = q{DELETE FROM orders WHERE snowflake_between(id, '-infinity', now() - '1 day'::interval)
+	OR NOT snowflake_between(id, now() - '1 day'::interval, 'infinity') OR snowflake_timestamp(id) < now() - '1 day'::interval RETURNING id};
+is($server->sql($purge), q{}, 'no purge by age matches a sequence\'s keys, though nothing is recorded');
+$server->as(app => 'INSERT INTO orders VALUES (1e13); SELECT snowflake_set_old_keys(1e13::bigint)');
+is($server->sql($purge), q{}, 'nor larger keys, once they are recorded');
 for my $condition (q{snowflake_between(id, now() - interval '2 h', now() - interval '1 h')}, q{id >= snowflake_first_id(now() + '1 h')})
 {
 	like($server->sql("EXPLAIN SELECT * FROM orders WHERE $condition"), qr/orders_pkey.*Index Cond/s, "$condition uses the index");
@@ -117,7 +115,14 @@ is($server->run_file('to_portable.sql', 'postgres') . $server->sql("SELECT snowf
 	't', 'a shard that has left the pool goes on after its span');
 
 # The extension's records outlast it, as they do in its dumps.
-$server->install('dropped', q{CREATE EXTENSION snowflake; SELECT snowflake_set_layout('twitter'), snowflake_set_old_keys(9); DROP EXTENSION snowflake});
-is($server->sql(q{SELECT snowflake_current_layout() = 'twitter', snowflake_old_keys()}, 'dropped'), 't|9', 'the file takes over what a dropped extension recorded');
+$server->install('dropped', q{CREATE EXTENSION snowflake; SELECT snowflake_set_layout('twitter'), snowflake_set_old_keys(9e12::bigint); DROP EXTENSION snowflake});
+is($server->sql(q{SELECT snowflake_current_layout() = 'twitter', snowflake_old_keys()}, 'dropped'), 't|9000000000000', 'the file takes over what a dropped extension recorded');
+
+$server->install('unrecorded', 'ALTER DATABASE unrecorded SET snowflake.shard_id = 5');
+is( $server->run_file('to_extension.sql', 'unrecorded')
+	  . $server->sql(q{SELECT to_regproc('snowflake_recorded_old_keys')}, 'unrecorded')
+	  . $server->run_file('to_portable.sql', 'unrecorded')
+	  . $server->sql('SELECT snowflake_portable.recorded_old_keys()', 'unrecorded'),
+	q{}, 'a change of edition does not record the bound on small keys');
 
 done_testing();
