@@ -50,6 +50,14 @@ bool needs_change(const Layout& layout, LOCKMODE mode) {
           "If none of those IDs is kept anywhere, call snowflake_reset_horizon() first.",
           "This database has made IDs in another layout, and new ones could repeat them."});
   }
+  // The layout says which keys are old, and how many shards there are.
+  if (!is_lost && layout != locked.layout && read_spread_record(locked.schema).value) {
+    fail({ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+          psprintf("cannot change the layout to \"%s\"", show_layout(layout)),
+          "Drop the function snowflake_recorded_spread(), set the layout, and call "
+          "snowflake_spread_old_keys() again.",
+          "Old keys have been spread over the shards of the present layout."});
+  }
   return is_lost || layout != locked.layout || locked.ignored_record != InvalidOid ||
          locked.source != LayoutSource::own;
 }
@@ -72,6 +80,8 @@ SQL_FUNCTION(snowflake_set_layout) {
     // Citus copies a record to the workers as it is written.
     if (const auto old_keys = read_old_keys_record(locked.schema).value)
       write_old_keys_record(locked.schema, old_keys);
+    if (const auto spread = read_spread_record(locked.schema).value)
+      write_spread_record(locked.schema, *spread);
     // A sequence that is reset gets a new file, so that this setval is undone by a rollback.
     if (const Oid dumped = locked.sequences[kDumpedLayout]) ResetSequence(dumped);
     CommandCounterIncrement();

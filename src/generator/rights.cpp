@@ -21,7 +21,7 @@ Oid find_function(const char* name, bool has_argument, Oid schema) {
 }  // namespace
 
 bool may_execute_ours(const char* name, bool has_argument) {
-  return may_execute(find_function(name, has_argument, extension_schema()), GetUserId());
+  return may_execute(find_function(name, has_argument, unchecked_catalog().schema), GetUserId());
 }
 
 void require_right_to_generator(Oid called, bool has_shard) {

@@ -26,6 +26,21 @@ bool is_old_key(FunctionCallInfo fcinfo) {
   return PG_GETARG_INT64(0) < first_key_with_time(fcinfo, 1);
 }
 
+// A negative key has no fields in its bits.
+Datum decode_old_key(FunctionCallInfo fcinfo) {
+  std::optional<int64_t> shard = spread_shard(PG_GETARG_INT64(0));
+  std::optional<Datum> sequence;
+  if (PG_GETARG_INT64(0) >= 0) {
+    const Fields fields = decode_arg(fcinfo);
+    shard = shard.value_or(fields.shard);
+    sequence = Int32GetDatum(static_cast<int32>(fields.sequence));
+  }
+  return make_row(fcinfo,
+                  {{},
+                   shard ? std::optional{Int32GetDatum(static_cast<int32>(*shard))} : std::nullopt,
+                   sequence});
+}
+
 struct IdRange {
   int64_t first;
   int64_t last;
@@ -54,11 +69,11 @@ uint64 shard_hash(int64_t id) {
 }  // namespace
 
 SQL_FUNCTION(snowflake_decode) {
-  const bool is_old = is_old_key(fcinfo);
-  if (is_old && PG_GETARG_INT64(0) < 0) return make_row(fcinfo, {{}, {}, {}});
+  if (is_old_key(fcinfo)) [[unlikely]] {
+    return decode_old_key(fcinfo);
+  }
   const Fields fields = decode_arg(fcinfo);
-  const Datum time = TimestampTzGetDatum(to_timestamp(fields.time_ms));
-  return make_row(fcinfo, {is_old ? std::nullopt : std::optional{time},
+  return make_row(fcinfo, {TimestampTzGetDatum(to_timestamp(fields.time_ms)),
                            Int32GetDatum(static_cast<int32>(fields.shard)),
                            Int32GetDatum(static_cast<int32>(fields.sequence))});
 }
@@ -68,7 +83,10 @@ SQL_FUNCTION(snowflake_timestamp) {
   PG_RETURN_TIMESTAMPTZ(to_timestamp(decode_arg(fcinfo).time_ms));
 }
 
-SQL_FUNCTION(snowflake_shard) { PG_RETURN_INT32(static_cast<int32>(decode_arg(fcinfo).shard)); }
+SQL_FUNCTION(snowflake_shard) {
+  const auto spread = PG_NARGS() > 1 ? std::nullopt : spread_shard(PG_GETARG_INT64(0));
+  PG_RETURN_INT32(static_cast<int32>(spread ? *spread : decode_arg(fcinfo).shard));
+}
 
 SQL_FUNCTION(snowflake_sequence) {
   PG_RETURN_INT32(static_cast<int32>(decode_arg(fcinfo).sequence));

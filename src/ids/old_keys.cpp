@@ -1,27 +1,57 @@
 #include "ids/old_keys.h"
 
+#include "generator/arguments.h"
 #include "generator/catalog/records.h"
-#include "generator/refusals.h"
 #include "generator/rights.h"
 #include "support/clock.h"
 #include "support/query.h"
-#include "support/values.h"
+#include "support/shard_sets.h"
 
 namespace snowflake {
 
 OldKeys old_keys_cache;
 
+extern "C" Datum snowflake_parse_shards(FunctionCallInfo fcinfo);
+
 namespace {
 
-std::optional<int64_t> recorded_bound(const Catalog& found) {
-  const Record<int64_t> record = read_old_keys_record(found.schema);
+// As snowflake_internal.parse_shards() reads and checks the first argument.
+ShardSet shards_arg(FunctionCallInfo fcinfo) {
+  snowflake_parse_shards(fcinfo);
+  ShardSet shards;
+  parse_shard_list(as_utf8(text_arg(fcinfo, 0)), shards);
+  return shards;
+}
+
+// A record that was planted is passed over. One that has lost its trust must not be.
+template <typename Value>
+std::optional<Value> trusted(const Record<Value>& record, const char* name, const char* writer,
+                             std::optional<Value> otherwise) {
   if (record.value) return record.value;
   if (record.function != InvalidOid && predates_database_row(record.function)) {
     fail({ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-          "snowflake_recorded_old_keys() no longer belongs to the database's owner",
-          "If the number that it returns is right, pass that to snowflake_set_old_keys()."});
+          psprintf("%s() no longer belongs to the database's owner", name),
+          psprintf("If the value that it returns is right, pass that to %s().", writer)});
   }
-  return found.coordinators_old_keys;
+  return otherwise;
+}
+
+// Writers of the records take turns. This holds up no generator.
+Catalog lock_records() {
+  LockRelationOid(unchecked_catalog().sequences[kLiveHorizon], ShareUpdateExclusiveLock);
+  return catalog();
+}
+
+// Once old keys are spread, a key between two bounds has another shard under each.
+void require_same_shards(const Catalog& found, std::optional<int64_t> wanted) {
+  const Record<int64_t> record = read_old_keys_record(found.schema);
+  const bool is_mending = record.function != InvalidOid && !record.value;
+  if (is_mending || !read_spread_record(found.schema).value) return;
+  const int64_t small = found.layout.largest_small_key();
+  run_as_superuser(
+      psprintf("SELECT snowflake_internal.require_no_keys_between(%s::bigint, %s::bigint)",
+               show_number(std::max(small, record.value.value_or(0))),
+               show_number(std::max(small, wanted.value_or(0)))));
 }
 
 // A bound takes the time from other people's rows, and trying bounds would reveal their keys.
@@ -36,8 +66,13 @@ void require_right_to_set_bound() {
 void read_old_keys() {
   const uint64_t invalidations = catalog_cache.invalidations;
   const Catalog found = catalog();
-  old_keys_cache = {std::max(found.layout.largest_small_key(), recorded_bound(found).value_or(0)),
-                    invalidations};
+  const auto bound = trusted(read_old_keys_record(found.schema), kOldKeysRecord,
+                             "snowflake_set_old_keys", found.coordinators_old_keys);
+  const ShardRange spread = trusted(read_spread_record(found.schema), kSpreadRecord,
+                                    "snowflake_spread_old_keys", found.coordinators_spread)
+                                .value_or(ShardRange{0, -1});
+  old_keys_cache = {std::max(found.layout.largest_small_key(), bound.value_or(0)), spread.first,
+                    spread.last - spread.first + 1, invalidations};
 }
 
 SQL_FUNCTION(snowflake_old_keys) { PG_RETURN_INT64(old_keys().largest); }
@@ -64,9 +99,7 @@ SQL_FUNCTION(snowflake_ids_at_or_below) {
 SQL_FUNCTION(snowflake_set_old_keys) {
   require_right_to_set_bound();
   require_writable("snowflake_set_old_keys()");
-  // Writers of the records take turns. It holds up no generator.
-  LockRelationOid(unchecked_catalog().sequences[kLiveHorizon], ShareUpdateExclusiveLock);
-  const Catalog found = catalog();
+  const Catalog found = lock_records();
   std::optional<int64_t> largest;
   if (!PG_ARGISNULL(0)) largest = PG_GETARG_INT64(0);
   if (PG_NARGS() > 1 && PG_GETARG_BOOL(1) && largest <= old_keys().largest) PG_RETURN_VOID();
@@ -78,7 +111,34 @@ SQL_FUNCTION(snowflake_set_old_keys) {
           "Check the number and the clock, or choose a layout with an earlier epoch.",
           psprintf("New IDs start at %s, and would count as old.", show_number(present))});
   }
+  require_same_shards(found, largest);
   write_old_keys_record(found.schema, largest);
+  CommandCounterIncrement();
+  PG_RETURN_VOID();
+}
+
+SQL_FUNCTION(snowflake_spread) {
+  const auto [largest, first, count, read_at] = old_keys();
+  if (count == 0) PG_RETURN_NULL();
+  PG_RETURN_TEXT_P(cstring_to_text(psprintf("%d-%d", first, first + count - 1)));
+}
+
+SQL_FUNCTION(snowflake_spread_old_keys) {
+  require_writable("snowflake_spread_old_keys()");
+  const std::span<const ShardRange> ranges = to_ranges(shards_arg(fcinfo));
+  if (ranges.size() > 1) {
+    fail({ERRCODE_INVALID_PARAMETER_VALUE,
+          psprintf("shards \"%s\" are not one range", show(text_arg(fcinfo, 0))),
+          "Write one range with no gap, such as '0-63'."});
+  }
+  const Catalog found = lock_records();
+  const Record<ShardRange> record = read_spread_record(found.schema);
+  if (record.value == ranges[0]) PG_RETURN_VOID();
+  // A record that has lost its trust is written again, whatever has happened since.
+  if (record.value || record.function == InvalidOid || !predates_database_row(record.function)) {
+    run_as_superuser("SELECT snowflake_internal.require_spreadable()");
+  }
+  write_spread_record(found.schema, ranges[0]);
   CommandCounterIncrement();
   PG_RETURN_VOID();
 }

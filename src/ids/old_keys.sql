@@ -66,3 +66,7 @@ BEGIN
     PERFORM set_old_keys(largest, true);
 END
 $$;
+
+-- The range that old keys are spread over, such as '0-63', or NULL.
+CREATE FUNCTION snowflake_internal.spread() RETURNS text
+    AS 'MODULE_PATHNAME', 'snowflake_spread' LANGUAGE c STABLE STRICT PARALLEL SAFE;

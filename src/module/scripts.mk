@@ -5,7 +5,7 @@
 TOPICS = module/editions ids/layouts generator/horizon generator/generator generator/shard_sets \
 	ids/reading ids/text_forms ids/public/public_ids ids/routing ids/planner ids/aliases \
 	ids/old_keys ids/public/keyring ids/partitions leases generator/stats ids/check convert \
-	convert/online pool sharding
+	convert/online pool sharding sharding/placing
 # 1.0 and 1.1 have none of their objects but functions, so updates from those run all their statements.
 SINCE_1.2 = ids/aliases ids/old_keys ids/public/keyring convert convert/online pool sharding module/editions
 

@@ -8,7 +8,7 @@ use parent 'PostgreSQL::Test::Cluster';
 use Carp;
 use IPC::Run;
 use POSIX ();
-use PostgreSQL::Test::Utils qw(append_to_file);
+use PostgreSQL::Test::Utils qw(append_to_file slurp_file);
 use Test::More;
 use Time::HiRes qw(usleep time);
 
@@ -97,6 +97,24 @@ sub install_present_version
 			$self->config_data($files->[0]) . $files->[1]);
 	}
 	return;
+}
+
+# Runs pg_upgrade into this new server, and starts it. The old one stays stopped.
+sub upgrade_from
+{
+	my ($self, $old) = @_;
+	$self->sql('DROP EXTENSION snowflake');
+	$_->stop for $old, $self;
+	$old->command_ok([ $old->config_data('--bindir') . '/pg_checksums', '--enable', $old->data_dir ],
+		'checksums are on, as they are from version 18')
+	  if $old->pg_version < 18 && $self->pg_version >= 18;
+	$self->command_ok(
+		[ $self->config_data('--bindir') . '/pg_upgrade', '-U', 'postgres', '-s', $self->host,
+			'-b', $old->config_data('--bindir'), '-d', $old->data_dir, '-p', $old->port,
+			'-B', $self->config_data('--bindir'), '-D', $self->data_dir, '-P', $self->port ],
+		'pg_upgrade runs')
+	  or diag map { slurp_file($_) =~ /^.*error.*\n/img } glob $self->data_dir . '/pg_upgrade_output.d/*/log/*dump*.log';
+	return $self->start;
 }
 
 sub configure
@@ -302,7 +320,7 @@ sub await_renewal
 {
 	my ($self, $seconds) = @_;
 	my $end = $self->sql('SELECT coalesce(max(leased_until), now()) FROM snowflake_stats');
-	return $self->wait_for("SELECT leased_until > timestamptz '$end' + '$seconds s' FROM snowflake_stats");
+	return $self->wait_for("SELECT max(leased_until) > timestamptz '$end' + '$seconds s' FROM snowflake_stats");
 }
 
 sub next_id

@@ -33,3 +33,11 @@ mutant stored-keys sequences '^not ok.*above the stored keys' src/generator/gene
   'start_above_stored_keys();' ''
 mutant other-names rights '^\+id\(1\)\|ACCEPTED' src/generator/rights.cpp \
   'generator == InvalidOid' true
+mutant range-same-tick simulation 'an inversion across the range' src/core/generator.h \
+  'if (next.time_ms != claim.time_ms) return false;' ''
+mutant range-first-shard simulation 'an inversion across the range' src/core/window.h \
+  'Word{shared_->shards[shards.first].word}.time_ms() != tick_.start_ms' false
+mutant range-policy ranges '^not ok.*under the policy error' src/core/generator.h \
+  'if (claim.behind_ms > 0) claim = detail::meet_rollback(shard, rules, claim, false, clock);' ''
+mutant range-leases ranges '^not ok.*one shard of the range' src/core/window.h \
+  'config_.is_leased && number <= shards.last' 'config_.is_leased && number == shards.first'

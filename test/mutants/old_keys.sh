@@ -6,7 +6,7 @@ mutant old-key-bounds time_differential '^not ok.*the rows are the same' src/ids
 mutant rows-from time_queries '^\+3$' src/ids/planner/id_times.cpp \
   'list_length(from->functions) != 1' false
 mutant small-keys old_keys '^not ok.*purge' src/ids/old_keys.cpp \
-  'found.layout.largest_small_key(), recorded_bound' 'int64_t{0}, recorded_bound'
+  'found.layout.largest_small_key(), bound' 'int64_t{0}, bound'
 mutant old-keys-grant old_keys '^not ok.*no grants' src/ids/old_keys.cpp \
   'if (may_execute_ours("snowflake_set_old_keys", true)) return;' 'return;'
 mutant recent-epoch old_keys '^not ok.*would be small' src/generator/admin.cpp \

@@ -22,7 +22,10 @@
 
 namespace {
 
-constexpr int kShards = 2;
+// The IDs of each stream must ascend. Two name a shard, and the last uses snowflake.shard_id, which
+// is a range that starts at shard 1. The portable edition takes no range.
+constexpr int kStreams = 3;
+constexpr int kRangeStream = 2;
 
 // Consecutive IDs, so that a hundred million fit in little memory.
 struct Run {
@@ -33,24 +36,26 @@ struct Run {
 bool is_portable;
 std::atomic<bool> stopping;
 std::atomic<int64_t> received;
+std::atomic<int64_t> spilled;  // IDs on the range's other shards, in the default layout
 std::atomic<int64_t> inversions;
 std::atomic<int64_t> strange_errors;
 thread_local bool was_warned;  // as by a commit whose wait for the standby was cancelled
 std::mutex highest_mutex;
-std::array<int64_t, kShards> highest_received;
+std::array<int64_t, kStreams> highest_received;
 
-int64_t raise_highest(int shard, int64_t id) {
+int64_t raise_highest(int stream, int64_t id) {
   const std::lock_guard lock(highest_mutex);
-  return highest_received[shard] = std::max(highest_received[shard], id);
+  return highest_received[stream] = std::max(highest_received[stream], id);
 }
 
-std::string random_statement(int shard, std::mt19937_64& random) {
-  const std::string on = std::to_string(shard);
+std::string random_statement(int stream, std::mt19937_64& random) {
+  const std::string on = stream == kRangeStream ? "" : std::to_string(stream);
   const auto count = [&](uint64_t most) { return std::to_string(1 + random() % most); };
   const std::array<std::string, 3> queries{
       "SELECT snowflake_nextval(" + on + ")",
       "SELECT snowflake_nextval(" + on + ") FROM generate_series(1, " + count(2000) + ")",
-      "SELECT snowflake_nextval_batch(" + count(is_portable ? 3000 : 30'000) + ", " + on + ")"};
+      "SELECT snowflake_nextval_batch(" + count(is_portable ? 3000 : 30'000) +
+          (on.empty() ? "" : ", ") + on + ")"};
   const std::string& query = queries[random() % queries.size()];
   if (is_portable && random() % 8 != 0) {
     // A batch makes a write of its own.
@@ -68,9 +73,9 @@ bool is_expected(const PGresult* error) {
 
 // Row by row, so that IDs count even if the server dies before the statement ends.
 bool take_ids(PGconn* connection, std::mt19937_64& random, std::vector<Run>& kept) {
-  const auto shard = static_cast<int>(random() % kShards);
-  int64_t previous = raise_highest(shard, 0);
-  const std::string statement = random_statement(shard, random);
+  const auto stream = static_cast<int>(random() % (is_portable ? kRangeStream : kStreams));
+  int64_t previous = raise_highest(stream, 0);
+  const std::string statement = random_statement(stream, random);
   if (PQsendQuery(connection, statement.c_str()) == 0) return false;
   PQsetSingleRowMode(connection);
 
@@ -87,6 +92,7 @@ bool take_ids(PGconn* connection, std::mt19937_64& random, std::vector<Run>& kep
       const int64_t id = std::strtoll(PQgetvalue(result, row, 0), nullptr, 10);
       if (id <= previous) ++inversions;
       previous = id;
+      if ((id >> 10 & 8191) > 1) ++spilled;
       if (runs.empty() || runs.back().last != id - 1) runs.push_back({id, id});
       runs.back().last = id;
     }
@@ -96,7 +102,7 @@ bool take_ids(PGconn* connection, std::mt19937_64& random, std::vector<Run>& kep
   if (!is_portable || (succeeded && !was_warned && !statement.ends_with("ROLLBACK"))) {
     kept.insert(kept.end(), runs.begin(), runs.end());
     received += count;
-    raise_highest(shard, previous);
+    raise_highest(stream, previous);
   }
   return succeeded;
 }
@@ -142,5 +148,6 @@ int main(int argc, char** argv) {
     stopping = true;
   }
   std::cout << "ids=" << received << " duplicates=" << count_duplicates(runs)
-            << " inversions=" << inversions << " errors=" << strange_errors << std::endl;
+            << " spilled=" << spilled << " inversions=" << inversions
+            << " errors=" << strange_errors << std::endl;
 }

@@ -20,8 +20,8 @@ my $etcd = $option{etcd} ? Etcd->create('etcd', members => 3) : undef;
 my $registry = $option{leases} || $etcd ? create_registry(conf => [$period], etcd => $etcd) : undef;
 my $primary = ($option{portable} ? 'Portable' : 'Server')->create(
 	'first', clock => '+0',
-	conf => [ 'restart_after_crash = on', 'max_worker_processes = 16', q{snowflake.shards = '0-1'},
-		$option{portable} ? () : 'snowflake.shard_id = 0', $registry ? (leasing_from($registry), $period) : () ]);
+	conf => [ 'restart_after_crash = on', 'max_worker_processes = 16', q{snowflake.shards = '0-3'},
+		$option{portable} ? () : q{snowflake.shard_id = '1-3'}, $registry ? (leasing_from($registry), $period) : () ]);
 $primary->sql('CREATE TABLE commits ()') if $option{portable};
 my $standby = $primary->standby('second', clock => '+0');
 if (!$registry)
@@ -70,7 +70,7 @@ my %faults = (
 	# Statements that are running lose a shard, and get it back.
 	'reload' => sub {
 		$primary->reconfigure(sprintf q{snowflake.shards = '%d,9'}, rand 2);
-		$primary->reconfigure(q{snowflake.shards = '0-1'});
+		$primary->reconfigure(q{snowflake.shards = '0-3'});
 	},
 	# The clients come back, and load the library again over options that it must throw out.
 	'late load' => sub {
@@ -122,6 +122,7 @@ $clients->finish;
 my %result = $from_clients =~ /(\w+)=(\d+)/g;
 note "result: $result{ids} IDs, $count faults: ", join ', ', map { "$counts{$_} $_" } sort keys %counts;
 ok($count >= $option{faults} && $result{ids} >= $option{ids}, 'the run reached its goals in time');
+cmp_ok($result{spilled}, '>', 0, 'a range has used more than its first shard') if !$option{portable};
 is($result{duplicates}, 0, 'no duplicate');
 is($result{inversions}, 0, 'no inversion');
 is($errors, q{}, 'no unexpected error');

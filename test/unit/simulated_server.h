@@ -12,7 +12,7 @@ namespace snowflake::testing {
 
 // What a crash loses.
 struct Memory {
-  std::array<BasicShard<SteppedAtomic>, 4> shards{};
+  std::array<BasicShard<SteppedAtomic>, 8> shards{};
   SteppedAtomic<uint64_t> generation;
   SteppedAtomic<int64_t> issued_below_ms;
   BasicClockGuard<SteppedAtomic> clock_guard;

@@ -8,8 +8,11 @@
 namespace snowflake::testing {
 namespace {
 
-// Servers compete for this one. Each also has a shard of its own, which moves its horizon.
-constexpr int64_t kContestedShard = 0;
+// Servers compete for these, which calls use as a range and one by one. Each server also has a
+// shard of its own, which moves its horizon.
+constexpr ShardRange kContested{0, 2};
+
+size_t spills = 0;  // IDs that a range took from another shard than its first
 
 struct Process {
   Fiber fiber;
@@ -21,12 +24,14 @@ enum Role : size_t { kWorker, kAdministrator, kFirstBackend };
 
 struct Server : Machine {
   std::array<Process, kFirstBackend + 3> processes;
-  int64_t own_shard = 0;
+  int32_t own_shard = 0;
   int64_t holder = 0;
   int64_t cut_off_until_us = 0;  // from the registry
 
   // What its callers have been promised.
-  std::array<int64_t, 4> last_returned{-1, -1, -1, -1};
+  std::array<int64_t, 8> last_returned{};
+  int64_t last_of_range = 0;
+  int64_t fastest_clock_ms = 0;  // the largest clock_error_ms so far
   int64_t advanced_to_ms = 0;
   int64_t given_back_from_ms = INT64_MAX;
 };
@@ -35,13 +40,13 @@ class Simulation : World {
  public:
   Simulation(Random& chance, bool is_leased) : World{chance, {}}, servers_(is_leased ? 3 : 1) {
     const std::array<uint16_t, 4> ticks{1, 1, 10, 1000};
-    const Rules rules{Grid::of({kNowMs - 1'000'007, random.pick(ticks), 41, 2, 2}),
+    const Rules rules{Grid::of({kNowMs - 1'000'007, random.pick(ticks), 41, 3, 2}),
                       static_cast<RollbackPolicy>(random.one_in(2) ? 0 : random.between(1, 2)),
                       5000, random.one_in(3) ? 1500 : 0};
     configuration = {rules, random.one_in(4) ? 4000 : -1, is_leased};
     Fiber::preempts = [this, rarity = random.between(2, 12)] { return random.one_in(rarity); };
     for (Server& server : servers_) {
-      server.own_shard = 1 + (&server - servers_.data());
+      server.own_shard = kContested.last + 1 + static_cast<int32_t>(&server - servers_.data());
       crash(server);
     }
     for (int64_t& fault : faults_) fault = random.between(0, 9);
@@ -97,6 +102,7 @@ class Simulation : World {
         return crash(server);
       case 1:
         server.clock_error_ms = random.between(-6000, 6000);
+        server.fastest_clock_ms = std::max(server.fastest_clock_ms, server.clock_error_ms);
         return;
       case 2:
         server.clock_error_ms -= random.between(0, 3);
@@ -123,32 +129,54 @@ class Simulation : World {
     }
   }
 
+  ShardRange pick_shards(const Server& server) {
+    if (random.one_in(4)) return {server.own_shard, server.own_shard};
+    if (uses_range_ && !random.one_in(5)) return kContested;
+    const auto shard = static_cast<int32_t>(uses_range_ ? random.between(0, kContested.last) : 0);
+    return {shard, shard};
+  }
+
   void call(Server& server, Window<SimulatedHost>& window) {
-    const int64_t shard = random.one_in(4) ? server.own_shard : kContestedShard;
+    const ShardRange shards = pick_shards(server);
+    const bool is_range = shards == kContested;
     const int64_t count = random.one_in(2) ? 1 : random.between(1, 3);
-    const int64_t returned_before = server.last_returned[shard];
+    const std::array returned_before = server.last_returned;
+    const int64_t range_before = is_range ? server.last_of_range : 0;
     const int64_t advanced_to_ms = server.advanced_to_ms;
 
-    const int64_t id = count == 1 ? window.issue_quickly(shard, window.host.wall_us()) : kNoId;
+    int64_t id = kNoId;
+    if (count == 1) {
+      const int64_t wall_us = window.host.wall_us();
+      id = is_range ? window.issue_quickly(shards, wall_us)
+                    : window.issue_quickly(shards.first, wall_us);
+    }
     Claim claim{.outcome = Outcome::claimed, .now_ms = 0, .first_id = id, .count = 1};
     if (id == kNoId) {
       if (window.needs_opening()) window.open();
-      claim =
-          window.issue({static_cast<int32_t>(shard), static_cast<int32_t>(shard)}, count, false);
+      claim = window.issue(shards, count, false);
       if (claim.outcome != Outcome::claimed) return;
     }
 
-    const int64_t time_ms = window.grid().layout.decode(claim.first_id).time_ms;
+    const auto [time_ms, shard, sequence] = window.grid().layout.decode(claim.first_id);
     for (int64_t n = 0; n < claim.count; ++n) {
       require(ids_.insert(claim.first_id + n).second, "a duplicate");
     }
-    require(claim.first_id > returned_before, "an inversion");
+    require(shard >= shards.first && shard <= shards.last, "an ID of another shard");
+    require(claim.first_id > returned_before[shard], "an inversion");
+    require(claim.first_id > range_before, "an inversion across the range");
     require(time_ms < server.flushed.horizon.live_ms, "an ID above the horizon on disk");
     require(time_ms >= advanced_to_ms, "an ID below an advance");
-    require(shard != kContestedShard || time_ms < server.given_back_from_ms,
+    require(shard > kContested.last || time_ms < server.given_back_from_ms,
             "an ID in time that was given back");
-    server.last_returned[shard] =
-        std::max(server.last_returned[shard], claim.first_id + claim.count - 1);
+    const Rules& rules = configuration.rules;
+    require(rules.policy == RollbackPolicy::keep_going ||
+                time_ms <= now_us / 1000 + server.fastest_clock_ms + rules.max_lead_ms,
+            "an ID ahead of the clock");
+
+    const int64_t last_id = claim.first_id + claim.count - 1;
+    server.last_returned[shard] = std::max(server.last_returned[shard], last_id);
+    if (is_range) server.last_of_range = std::max(server.last_of_range, last_id);
+    if (is_range && shard > shards.first) ++spills;
   }
 
   void advance(Server& server, SimulatedHost& host) {
@@ -161,9 +189,11 @@ class Simulation : World {
   void renew(Server& server) {
     Memory& memory = *server.memory;
     const auto set_start = [&](int64_t start_ms) {
-      if (memory.shards[kContestedShard].lease_start_ms == start_ms) return;
-      ++memory.generation;
-      memory.shards[kContestedShard].lease_start_ms = start_ms;
+      for (int32_t shard = kContested.first; shard <= kContested.last; ++shard) {
+        if (memory.shards[shard].lease_start_ms == start_ms) continue;
+        ++memory.generation;
+        memory.shards[shard].lease_start_ms = start_ms;
+      }
     };
     const bool wants_shard = !random.one_in(10);
     int64_t issued_below_ms = 0;
@@ -189,7 +219,7 @@ class Simulation : World {
       if (!grant) return set_start(0);
       server.given_back_from_ms = INT64_MAX;
       if (memory.tenure.renew(grant->end_ms, grant->fence_ms)) ++memory.generation;
-      set_start(start_after_grant(memory.shards[kContestedShard].lease_start_ms, grant->start_ms,
+      set_start(start_after_grant(memory.shards[kContested.first].lease_start_ms, grant->start_ms,
                                   grant->fence_ms));
     });
   }
@@ -202,6 +232,7 @@ class Simulation : World {
   std::vector<Server> servers_;
   // Each history has its own mix, since one fault can hide another: a crash hides a stale lease.
   std::array<int64_t, 12> faults_{};
+  bool uses_range_ = random.one_in(2);
   bool advances_ = random.one_in(2);
   SimulatedRegistry registry_;
   int64_t lives_ = 0;
@@ -212,12 +243,14 @@ class Simulation : World {
 void simulate(bool is_leased) {
   size_t ids = 0;
   size_t histories = 0;
+  spills = 0;
   for_many_seeds([&](Random& random) {
     ids += Simulation(random, is_leased).run();
     ++histories;
   });
   BOOST_TEST_MESSAGE(ids << " IDs in " << histories << " histories");
   BOOST_TEST((histories < 100 || ids > 50 * histories), "too few IDs to prove anything: " << ids);
+  BOOST_TEST((histories < 100 || spills > histories), "too few IDs across the range: " << spills);
 }
 
 }  // namespace
@@ -226,7 +259,7 @@ BOOST_AUTO_TEST_SUITE(simulation)
 
 BOOST_AUTO_TEST_CASE(one_server) { simulate(false); }
 
-BOOST_AUTO_TEST_CASE(three_servers_lease_one_shard) { simulate(true); }
+BOOST_AUTO_TEST_CASE(three_servers_lease_one_range) { simulate(true); }
 
 BOOST_AUTO_TEST_SUITE_END()
 

@@ -42,6 +42,7 @@ void follow_citus(Catalog& found, const Record<Layout>& record) {
   if (answer) {
     found.layout = answer->layout;
     found.coordinators_old_keys = answer->old_keys;
+    found.coordinators_spread = answer->spread;
   }
   found.source = answer ? LayoutSource::coordinator : LayoutSource::unconfirmed;
 }

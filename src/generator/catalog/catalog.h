@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/layout.h"
+#include "core/shard_list.h"
 
 #include "generator/catalog/citus_node.h"
 #include "support/problem.h"
@@ -36,6 +37,7 @@ struct Catalog {
   Oid ignored_record;  // a record of the layout that is not trusted
   LayoutSource source;
   std::optional<int64_t> coordinators_old_keys;
+  std::optional<ShardRange> coordinators_spread;
   CitusNode citus;
 
   bool operator==(const Catalog&) const = default;

@@ -20,18 +20,18 @@ const char* fingerprint_query(const char* sequences) {
       quote_literal_cstr(sequences), kFingerprintShift);
 }
 
-// That fingerprint, and the two records' bodies with a bar before each. No row if one is not
+// That fingerprint, and the three records' bodies with a bar before each. No row if one is not
 // trusted.
 const char* records_query() {
   return psprintf(
-      "SELECT format('%%s|%%s|%%s', (%s), "
+      "SELECT format('%%s|%%s|%%s|%%s', (%s), "
       "coalesce(min(prosrc) FILTER (WHERE proname = '%s'), 'SELECT ''default'''), "
-      "min(prosrc) FILTER (WHERE proname = '%s')) "
+      "min(prosrc) FILTER (WHERE proname = '%s'), min(prosrc) FILTER (WHERE proname = '%s')) "
       "FROM pg_extension LEFT JOIN pg_proc ON (pronargs, pronamespace) = (0, extnamespace) "
-      "AND proname IN ('%s', '%s') WHERE extname = 'snowflake' HAVING "
+      "AND proname IN ('%s', '%s', '%s') WHERE extname = 'snowflake' HAVING "
       "bool_and(pg_has_role(proowner, 'pg_database_owner'::name, 'USAGE'::text) IS NOT FALSE)",
       fingerprint_query("{layout_in_use,dumped_layout}"), kLayoutRecord, kOldKeysRecord,
-      kLayoutRecord, kOldKeysRecord);
+      kSpreadRecord, kLayoutRecord, kOldKeysRecord, kSpreadRecord);
 }
 
 }  // namespace
@@ -41,9 +41,11 @@ std::optional<CoordinatorsRecords> ask_coordinator() {
   ask_nodes("groupid = 0", records_query(), [&](auto, bool has_run, const char* answer) {
     if (!has_run || *answer == '\0') return;
     const int64_t expected = strtoll(answer, nullptr, 10);
-    const auto layout = parse_layout_record(strchr(answer, '|') + 1);
+    const auto next_body = [&] { return answer = strchr(answer, '|') + 1; };
+    const auto layout = parse_layout_record(next_body());
     if (!layout || (expected != 0 && !is_fingerprint_of(*layout, expected))) return;
-    found = CoordinatorsRecords{*layout, parse_old_keys_record(strrchr(answer, '|') + 1)};
+    found = CoordinatorsRecords{*layout, parse_old_keys_record(next_body()),
+                                parse_spread_record(next_body())};
   });
   return found;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/layout.h"
+#include "core/shard_list.h"
 
 #include "support/problem.h"
 
@@ -11,6 +12,7 @@ namespace snowflake {
 struct CoordinatorsRecords {
   Layout layout;
   std::optional<int64_t> old_keys;
+  std::optional<ShardRange> spread;
 };
 
 // Empty if the coordinator cannot be asked, or is not sure itself.

@@ -82,6 +82,10 @@ Record<int64_t> read_old_keys_record(Oid schema) {
   return read_record(schema, kOldKeysRecord, "snowflake_set_old_keys", parse_old_keys_record);
 }
 
+Record<ShardRange> read_spread_record(Oid schema) {
+  return read_record(schema, kSpreadRecord, "snowflake_spread_old_keys", parse_spread_record);
+}
+
 std::optional<Layout> parse_layout_record(const char* body) {
   const ParsedLayout parsed = parse_layout(quoted_part(body));
   if (parsed.fault != LayoutFault::none) return std::nullopt;
@@ -93,6 +97,12 @@ std::optional<int64_t> parse_old_keys_record(const char* body) {
   return largest != INT64_MAX ? largest : std::nullopt;
 }
 
+std::optional<ShardRange> parse_spread_record(const char* body) {
+  ShardRange shards{};
+  if (parse_shard_range(quoted_part(body), shards) != ShardListFault::none) return std::nullopt;
+  return shards;
+}
+
 void write_layout_record(Oid schema, const Layout& layout) {
   write_record(schema, kLayoutRecord, "snowflake_set_layout", show_layout(layout));
 }
@@ -100,6 +110,11 @@ void write_layout_record(Oid schema, const Layout& layout) {
 void write_old_keys_record(Oid schema, std::optional<int64_t> largest) {
   write_record(schema, kOldKeysRecord, "snowflake_set_old_keys",
                largest ? show_number(*largest) : nullptr);
+}
+
+void write_spread_record(Oid schema, ShardRange shards) {
+  write_record(schema, kSpreadRecord, "snowflake_spread_old_keys",
+               psprintf("%d-%d", shards.first, shards.last));
 }
 
 bool ties_record_to_extension(Node* command) {

@@ -9,6 +9,19 @@ BEGIN ATOMIC
     SELECT name, status, detail FROM @extschema@.snowflake_check();
 END;
 
+-- Whether calls here name shards of their own choice, with no list to keep them from another
+-- server's. A Citus node with no list has only one shard.
+CREATE FUNCTION snowflake_internal.names_unlisted_shards() RETURNS boolean
+    LANGUAGE sql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, snowflake_internal, pg_temp AS $$
+    SELECT listed_shards() IS NULL AND NOT pg_is_in_recovery() AND (
+        EXISTS (SELECT FROM shard_stats() WHERE issued > 0 AND shard <> ALL (check_shards()) AND check_shard(shard))
+        OR EXISTS (SELECT FROM generate_series(0, 1) shard HAVING bool_and(check_shard(shard))) AND (
+            EXISTS (SELECT FROM colocated_columns())
+            OR EXISTS (SELECT FROM pg_proc p, depending_on('pg_proc', p.oid)
+                       WHERE p.oid = ANY (generators()) AND proargtypes[0] = 'bigint'::regtype
+                         AND catalog IN ('pg_attrdef'::regclass, 'pg_type'::regclass))))
+$$;
+
 -- Other versions call this too, so its keys stay. A clone has its source's system identifier.
 CREATE FUNCTION snowflake_internal.node_report() RETURNS jsonb
     LANGUAGE sql VOLATILE STRICT PARALLEL UNSAFE
@@ -17,6 +30,8 @@ CREATE FUNCTION snowflake_internal.node_report() RETURNS jsonb
         'checks', checks,
         'layout', CASE WHEN has_layout THEN (SELECT current_layout()) END,
         'old_keys', CASE WHEN has_layout THEN (SELECT old_keys()) END,
+        'spread', CASE WHEN has_layout THEN (SELECT spread()) END,
+        'names_unlisted_shards', names_unlisted_shards(),
         'shards', check_shards() || ARRAY(SELECT generate_series(lower(run), upper(run) - 1)
                                           FROM unnest(pooled_shards()) run),
         'is_standby', pg_is_in_recovery(),
@@ -38,7 +53,8 @@ CREATE FUNCTION snowflake_internal.compare_nodes(answers jsonb, topics text[], o
         SELECT name, value, string_agg(node, ', ' ORDER BY node) AS nodes
         FROM nodes, LATERAL (VALUES
             ('versions', version), ('layouts', report ->> 'layout'),
-            ('old_keys', replace((report -> 'old_keys')::text, 'null', 'none'))) v(name, value)
+            ('old_keys', replace((report -> 'old_keys')::text, 'null', 'none')
+                         || coalesce(', spread over ' || (report ->> 'spread'), ''))) v(name, value)
         WHERE value IS NOT NULL GROUP BY 1, 2
     ), claims AS (
         -- One server's databases share its generator, and so may share a shard.
@@ -56,6 +72,13 @@ CREATE FUNCTION snowflake_internal.compare_nodes(answers jsonb, topics text[], o
                       CASE count(*) WHEN 1 THEN format('shard %s', min(shard))
                       ELSE format('%s shards from %s to %s', count(*), min(shard), max(shard)) END)
         FROM claims GROUP BY nodes
+        UNION ALL
+        SELECT 'shards', 'warning',
+               format('%s has no snowflake.shards, and its calls name shards that another server may use; give '
+                      'each server its own list', node)
+        FROM nodes WHERE (report -> 'names_unlisted_shards')::boolean
+                     AND (SELECT count(DISTINCT report -> 'server') FROM nodes
+                          WHERE (report -> 'is_standby')::boolean IS NOT TRUE) > 1
         UNION ALL
         SELECT 'clocks', 'warning', format('%s is off by %s', node, clock_offset)
         FROM nodes WHERE clock_offset NOT BETWEEN interval '-1 s' AND interval '1 s'

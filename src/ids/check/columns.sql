@@ -29,7 +29,8 @@ AS $$
     WITH calling AS (
         SELECT classid, objid FROM pg_depend
         WHERE refclassid = 'pg_proc'::regclass AND classid IN ('pg_attrdef'::regclass, 'pg_type'::regclass)
-        GROUP BY 1, 2 HAVING bool_and(refobjid = ANY ((SELECT generators())::oid[])))
+        GROUP BY 1, 2 HAVING bool_and(refobjid = ANY ((SELECT generators() || shard_picker())::oid[]))
+                         AND bool_or(refobjid <> (SELECT shard_picker())))
     SELECT adrelid, adnum, NULL, adbin FROM pg_attrdef
     WHERE oid = ANY (ARRAY(SELECT objid FROM calling WHERE classid = 'pg_attrdef'::regclass))
     UNION ALL
@@ -56,7 +57,17 @@ AS $$
     SELECT table_id, number, domain_id, shard, layout FROM id_defaults(), default_constants(tree) WHERE is_call
 $$;
 
--- The columns that take IDs: those with such a default, and all that are linked to them.
+-- The keys that the triggers of snowflake_colocate() make, and their parent columns.
+CREATE FUNCTION snowflake_internal.colocated_columns()
+    RETURNS TABLE (table_id oid, key_number smallint, parent_number smallint, is_whole boolean)
+    LANGUAGE sql STABLE PARALLEL SAFE ROWS 10 SET search_path = pg_catalog, snowflake_internal, pg_temp
+AS $$
+    SELECT tgrelid, max(tgattr[0]), max(tgattr[1]), count(*) FILTER (WHERE tgenabled <> 'D') = 2
+    FROM depending_on('pg_proc', 'snowflake_internal.colocate_key()'::regprocedure) JOIN pg_trigger t ON t.oid = id
+    WHERE catalog = 'pg_trigger'::regclass GROUP BY 1 HAVING max(tgattr[1]) IS NOT NULL
+$$;
+
+-- The columns that take IDs: those with such a default or trigger, and all that are linked to them.
 CREATE FUNCTION snowflake_internal.id_columns(follows_references boolean DEFAULT true)
     RETURNS TABLE (table_id oid, column_name name, type_id oid, type_modifier integer)
     LANGUAGE sql STABLE PARALLEL SAFE SET jit = off
@@ -66,6 +77,8 @@ AS $$
         SELECT table_id, number, domain_id FROM id_defaults()
     ), keys AS (
         SELECT table_id, number FROM defaults WHERE table_id IS NOT NULL
+        UNION ALL
+        SELECT table_id, key_number FROM colocated_columns()
         UNION ALL
         SELECT id, part::smallint FROM defaults, depending_on('pg_type', domain_id)
         WHERE domain_id IS NOT NULL AND catalog = 'pg_class'::regclass

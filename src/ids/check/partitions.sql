@@ -1,18 +1,24 @@
 -- What snowflake_check() finds in partitioned tables.
 
+CREATE FUNCTION snowflake_internal.routed_tables() RETURNS SETOF regclass
+    LANGUAGE sql STABLE PARALLEL SAFE ROWS 1 SET search_path = pg_catalog, snowflake_internal, pg_temp
+AS $$
+    SELECT partrelid::regclass FROM pg_partitioned_table
+    WHERE EXISTS (SELECT FROM pg_opclass c WHERE c.oid = ANY (partclass) AND c.opcname = 'snowflake_shard_ops')
+$$;
+
 CREATE FUNCTION snowflake_internal.routing_findings()
     RETURNS TABLE (name text, status text, detail text)
     LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, snowflake_internal, pg_temp
 AS $$
     SELECT 'routing', CASE count(*) WHEN 0 THEN 'ok' ELSE 'error' END,
-           coalesce('snowflake_shard_ops needs shard=13 sequence=10 lowest=sequence, and so does '
-                    'not route by shard in: '
-                    || string_agg(partrelid::regclass::text, ', ' ORDER BY partrelid),
+           coalesce('snowflake_shard_ops needs '
+                    || CASE WHEN spread() IS NULL THEN 'shard=13 sequence=10 lowest=sequence'
+                            ELSE 'old keys that are not spread' END
+                    || ', and so does not route by shard in: ' || string_agg(relation::text, ', ' ORDER BY relation),
                     'no table uses snowflake_shard_ops with a layout that it does not fit')
-    FROM pg_partitioned_table
-    WHERE EXISTS (SELECT FROM pg_opclass c
-                  WHERE c.oid = ANY (partclass) AND c.opcname = 'snowflake_shard_ops')
-      AND current_layout() NOT LIKE '% shard=13 sequence=10 %=sequence'
+    FROM routed_tables() relation
+    WHERE current_layout() NOT LIKE '% shard=13 sequence=10 %=sequence' OR spread() IS NOT NULL
 $$;
 
 -- A table should be ready for three days, or for two more partitions where those are shorter. One

@@ -22,11 +22,17 @@ std::optional<int64_t> key_in(TupleTableSlot* row, AttrNumber column) {
   }
 }
 
+// shard_of() in SQL, with built-in operators alone.
 SQL_FUNCTION(snowflake_shard_expression) {
+  const char* key = psprintf("%s::bigint", show(text_arg(fcinfo, 0)));
   const Layout& layout = catalog().layout;
-  PG_RETURN_TEXT_P(
-      cstring_to_text(psprintf("((%s::bigint >> %d) & %s)", show(text_arg(fcinfo, 0)),
-                               layout.shard_shift(), show_number(layout.shard_count() - 1))));
+  const char* in_bits = psprintf("((%s >> %d) & %s)", key, layout.shard_shift(),
+                                 show_number(layout.shard_count() - 1));
+  const auto [largest, first, count, read_at] = old_keys();
+  PG_RETURN_TEXT_P(cstring_to_text(
+      count == 0 ? in_bits
+                 : psprintf("(CASE WHEN %s > %s THEN %s ELSE %d + (%s %% %d + %d) %% %d END)", key,
+                            show_number(largest), in_bits, first, key, count, count, count)));
 }
 
 }  // namespace snowflake
