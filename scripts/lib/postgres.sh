@@ -78,6 +78,7 @@ add_release() {
   rm -rf "$folder"
   copy_postgres "$folder"
   cp -R "$cache/$name/." "$folder"
+  [[ $1 == 1.[01] ]] || git -C "$root" show "${RELEASES[$1]}:src/portable/snowflake.sql" >"$folder/portable.sql"
   # A test may install the present version over it.
   ((EUID != 0)) || find "$folder" -name 'snowflake*' -printf '%h\0' | xargs -0 chown nobody
 }

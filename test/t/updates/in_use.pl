@@ -25,7 +25,7 @@ $server->sql(
 	   SELECT snowflake_convert('converted', 'id'); ALTER TABLE by_hand ALTER id SET DEFAULT snowflake_id();
 	   INSERT INTO sealed VALUES (snowflake_id(7)); SELECT snowflake_seal('7', '{sealed.id}')});
 $server->wait_for('SELECT snowflake_shards() @> int4range(10, 16)');
-$server->sql(q{SELECT snowflake_set_pool('10-15', '20 seconds')});
+$server->sql(q{SELECT snowflake_set_pool('10-15', '1 minute')});
 my $span = reserve($server);
 my $conversion = q{'{under_way.id}'};
 run_before($server, qr/swap/, steps_of($server, $conversion));
@@ -91,6 +91,7 @@ $registry->install_present_version;
 $registry->restart;
 await_writes();
 is($old_writers->(), q{}, 'no write fails during the upgrade of the package');
+$server->await_renewal(1);
 $server->restart;    # Leases need preloading.
 $server->first_id_after_refusals;
 
