@@ -60,7 +60,8 @@ def measure(size: Size, extra: str | None) -> list[Contender]:
     rows = size.rows // 5
     call = size.in_turn("call cost", {
         c.name: partial(WIDE.seconds, calls(c.expression, rows)) for c in contenders})
-    bulk = size.in_turn("bulk inserts", {c.name: partial(c.bulk_insert, rows) for c in contenders})
+    bulk = size.slow().in_turn("bulk inserts", {
+        c.name: partial(c.bulk_insert, size.rows) for c in contenders})
     for done in range(size.rounds):
         progress(f"single-row inserts, round {done + 1} of {size.rounds}")
         for c in sample(contenders, len(contenders)):
@@ -68,7 +69,7 @@ def measure(size: Size, extra: str | None) -> list[Contender]:
     progress("COPY")
     for c in contenders:
         c.call_ns = call[c.name] / rows * 1e9
-        c.bulk_rate = rows / bulk[c.name]
+        c.bulk_rate = size.rows / bulk[c.name]
         c.copy_wal_bytes = c.fill(f"COPY t (n) FROM PROGRAM 'seq {rows}'", rows)[1]
     return contenders
 

@@ -38,10 +38,11 @@ class Database:
         output = subprocess.check_output(command, input=";\n".join(statements), text=True)
         return output.rstrip("\n").rpartition("\n")[2]
 
-    def seconds(self, statement: str, repeats: int = 1) -> float:
+    def seconds(self, statement: str, repeats: int = 1, shard_id: str = "1") -> float:
         """Timed in the server, on a connection that has loaded the library."""
         timed = f"SELECT seconds({quote(statement)}, {repeats})"
-        return float(self.sql("SELECT snowflake_nextval()", timed))
+        return float(self.sql(f"SET snowflake.shard_id = {quote(shard_id)}",
+                              "SELECT snowflake_nextval()", timed))
 
     def create(self, layout: str = "default") -> None:
         Database("postgres", self.port).sql(f"CREATE DATABASE {self.name}")
@@ -78,6 +79,9 @@ class Size:
     rows: int
     rounds: int
     few_rounds: int  # for what is slow and steady
+
+    def slow(self) -> "Size":
+        return Size(self.rows, self.few_rounds, self.few_rounds)
 
     def in_turn(self, what: str, trials: Mapping[Key, Callable[[], float]]) -> dict[Key, float]:
         """The least result of each trial. They take turns, so that noise hits all alike."""

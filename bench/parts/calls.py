@@ -1,9 +1,8 @@
 """What a call costs."""
 
 from functools import partial
-from statistics import median
 
-from harness import DEFAULT, WIDE, Size, Table, calls, progress, quote, ratio
+from harness import DEFAULT, WIDE, Size, Table, calls, quote, ratio
 
 
 def measure(size: Size) -> Table:
@@ -21,16 +20,13 @@ def measure(size: Size) -> Table:
         "scan": "SELECT count(id) FROM ids"}
     trials = {name: partial(WIDE.seconds, query) for name, query in queries.items()}
     trials["spread"] = partial(DEFAULT.seconds, calls("snowflake_nextval(n & 63)", size.rows))
+    trials["range"] = partial(WIDE.seconds, queries["ours"], shard_id="8-15")
     t = size.in_turn("calls", trials)
 
-    progress("first calls after an idle second")
-    idle = [median(float(DEFAULT.sql(f"SELECT {call}", "SELECT pg_sleep(1.1)",
-                                     f"SELECT seconds({quote('SELECT ' + call)})"))
-                   for _ in range(size.few_rounds)) * 1000
-            for call in ("snowflake_nextval()", "nextval('plain')")]
     return [
         ratio("Call / `clock_timestamp()`", t["ours"] / t["clock"], "at most 1.15"),
         ratio("`snowflake_id(layout => ...)` / `snowflake_nextval()`", t["in layout"] / t["ours"]),
+        ratio("Call with a range as the shard id / with one shard", t["range"] / t["ours"]),
         ratio("Call / `nextval`", t["ours"] / t["plain"], "at most 0.28"),
         ratio("Call / `nextval` with CACHE 1000", t["ours"] / t["cached"], "at most 0.6"),
         ratio("`clock_timestamp()` itself / `nextval` with CACHE 1000", t["clock"] / t["cached"]),
@@ -38,5 +34,4 @@ def measure(size: Size) -> Table:
         ratio("Rate over 64 shards, default layout / `nextval`'s", t["plain"] / t["spread"],
               "at least 3"),
         ratio("Scan with `snowflake_timestamp` / bare scan", t["decode"] / t["scan"],
-              "at most 1.3"),
-        ["First call after an idle second (`nextval`'s)", f"{idle[0]:.2f} ms ({idle[1]:.2f})", ""]]
+              "at most 1.3")]

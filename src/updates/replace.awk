@@ -7,6 +7,6 @@
 /^$/ || FNR == 1 { is_later = topic_since + 0 > from + 0 }
 /^-- Since / { is_later = $3 + 0 > from + 0 }
 /^CREATE (FUNCTION|PROCEDURE|VIEW) / { sub(/^CREATE/, "CREATE OR REPLACE"); print; next }
-/^(CREATE|ALTER OPERATOR|GRANT|REVOKE) / { is_left_out = !is_later }
+/^(CREATE|ALTER OPERATOR|GRANT|REVOKE) |^SELECT pg_catalog.setval/ { is_left_out = !is_later }
 !is_left_out { print }
 /;$/ { is_left_out = 0 }

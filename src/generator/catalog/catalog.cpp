@@ -57,26 +57,43 @@ bool is_layout_lost(const Catalog& found) {
          (read_horizon(found).dumped_ms != 0 || predates_database_row(found.ignored_record));
 }
 
-// Anyone may have made a relation of a name that the installed SQL does not use.
-Oid own_relation(const char* name, Oid schema) {
-  const Oid relation = get_relname_relid(name, schema);
-  return getExtensionOfObject(RelationRelationId, relation) != InvalidOid ? relation : InvalidOid;
-}
-
 void find_sequences(Catalog& found) {
-  // 1.0 and 1.1 have no such schema.
   const Oid internal = get_namespace_oid(kInternalSchema, true);
-  if (getExtensionOfObject(NamespaceRelationId, internal) == InvalidOid) fail_not_updated();
   for (size_t role = 0; role < kSequenceRoles; ++role) {
-    found.sequences[role] =
-        own_relation(kSequenceNames[role], role < kShownHorizon ? internal : found.schema);
+    const Oid relation =
+        get_relname_relid(kSequenceNames[role], role < kShownHorizon ? internal : found.schema);
+    found.sequences[role] = get_rel_relkind(relation) == RELKIND_SEQUENCE ? relation : InvalidOid;
   }
   if (found.sequences[kLiveHorizon] == InvalidOid) fail_not_installed();
 }
 
+struct Installation {
+  Oid schema;
+  bool is_before_1_2;
+};
+
+Installation find_installation() {
+  const Match ours{Anum_pg_extension_extname, CStringGetDatum("snowflake"), F_NAMEEQ};
+  Installation found{};
+  for_each_match(ExtensionRelationId, ExtensionNameIndexId, {ours}, [&](HeapTuple row) {
+    Relation extensions = table_open(ExtensionRelationId, NoLock);
+    bool is_null = false;
+    const std::string_view version = TextDatumGetCString(
+        heap_getattr(row, Anum_pg_extension_extversion, RelationGetDescr(extensions), &is_null));
+    table_close(extensions, NoLock);
+    found = {reinterpret_cast<Form_pg_extension>(GETSTRUCT(row))->extnamespace,
+             version == "1.0" || version == "1.1"};
+  });
+  if (found.schema == InvalidOid) fail_not_installed();
+  return found;
+}
+
 Catalog read_catalog() {
   Catalog found{};
-  found.schema = extension_schema();
+  const Installation installed = find_installation();
+  // Those releases have no internal schema, so anyone may have made one of that name.
+  if (installed.is_before_1_2) fail_not_updated();
+  found.schema = installed.schema;
   find_sequences(found);
   const Record<Layout> record = read_layout_record(found.schema);
   found.layout = record.value.value_or(kDefaultLayout);
@@ -88,15 +105,7 @@ Catalog read_catalog() {
 
 }  // namespace
 
-Oid extension_schema() {
-  const Match ours{Anum_pg_extension_extname, CStringGetDatum("snowflake"), F_NAMEEQ};
-  Oid schema = InvalidOid;
-  for_each_match(ExtensionRelationId, ExtensionNameIndexId, {ours}, [&](HeapTuple row) {
-    schema = reinterpret_cast<Form_pg_extension>(GETSTRUCT(row))->extnamespace;
-  });
-  if (schema == InvalidOid) fail_not_installed();
-  return schema;
-}
+Oid extension_schema() { return find_installation().schema; }
 
 const Catalog& unchecked_catalog() {
   // A new record, an update and a dropped extension all change pg_proc.

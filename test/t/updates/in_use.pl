@@ -4,9 +4,9 @@
 use strict;
 use warnings;
 use Leases qw(leasing_from);
+use Manual qw(block_starting);
 use Online qw(online run_before steps_of);
 use Pool qw(reserve);
-use PostgreSQL::Test::Utils qw(slurp_file);
 use Server;
 use Test::More;
 
@@ -25,7 +25,7 @@ $server->sql(
 	   SELECT snowflake_convert('converted', 'id'); ALTER TABLE by_hand ALTER id SET DEFAULT snowflake_id();
 	   INSERT INTO sealed VALUES (snowflake_id(7)); SELECT snowflake_seal('7', '{sealed.id}')});
 $server->wait_for('SELECT snowflake_shards() @> int4range(10, 16)');
-$server->sql(q{SELECT snowflake_set_pool('10-15', '1 minute')});
+$server->sql(q{SELECT snowflake_set_pool('10-15', '30 seconds')});
 my $span = reserve($server);
 my $conversion = q{'{under_way.id}'};
 run_before($server, qr/swap/, steps_of($server, $conversion));
@@ -52,6 +52,15 @@ like($as_stored, qr/\|200\z/, '1.2 knows its old keys');
 my $writes = join q{}, map { "INSERT INTO $_ DEFAULT VALUES;\n" } qw(converted by_hand under_way sealed);
 my $counts = 'SELECT (SELECT count(*) - 100 FROM converted), (SELECT count(*) - 5000 FROM under_way)';
 
+# After a restart, the pool and the lease may start ahead of the clock.
+sub renew
+{
+	my ($target, $held, $database) = @_;
+	my $renewed;
+	Server::wait_until('the span is renewed', sub { $renewed = eval { reserve($target, $held, $database) } });
+	return $renewed;
+}
+
 sub await_writes
 {
 	my $count = $server->sql('SELECT count(*) FROM sealed');
@@ -65,7 +74,7 @@ sub goes_on
 		is($target->complaint("BEGIN; $writes COMMIT", $database), q{}, 'it takes writes');
 		is($target->sql($stored, $database), $as_stored, 'the layout, the stored key and the old keys are as they were');
 		like($target->complaint('SELECT snowflake_id(10)', $database), qr/55S03/, 'the server stays off the pool');
-		my $next = reserve($target, undef, $database);
+		my $next = renew($target, undef, $database);
 		ok($next->{shard} != $span->{shard} || $next->{start} >= $span->{end}, 'the pool grants nothing of the live span');
 	};
 }
@@ -100,7 +109,7 @@ await_writes();
 $server->await_renewal(1);
 is($server->sql($stored), $as_stored, 'the new library reads what 1.2 stored');
 stays_sealed($server, 'before the update');
-$span = reserve($server, $span);
+$span = renew($server, $span);
 $_->sql('ALTER EXTENSION snowflake UPDATE') for $registry, $server;
 await_writes();
 $server->await_renewal(1);
@@ -108,11 +117,11 @@ $server->command_ok([ qw(pg_dump -f), $server->basedir . '/after.sql', 'postgres
 finishes_converting($server, 'postgres', 'after the update');
 await_writes();
 is($writers->(), q{}, 'no write fails before the update, during it or after it');
-is(reserve($server, $span)->{shard}, $span->{shard}, 'a holder renews its span');
+is(renew($server, $span)->{shard}, $span->{shard}, 'a holder renews its span');
 goes_on($server, 'postgres', 'after the update');
 stays_sealed($server, 'after it');
 like($server->checked('lease'), qr/^ok: shards leased: 16; leases lost: 0/, 'no lease is lost');
-like($server->sql(slurp_file("$ENV{SOURCE_DIR}/scripts/demo-sql/single.sql") =~ s/^CREATE EXTENSION.*//mr), qr/^1,000,000\|/m, q{the README's main job runs});
+like($server->sql(block_starting('README.md', 'CREATE EXTENSION') =~ s/^CREATE EXTENSION.*//r), qr/^\d+\|20\d\d-.*\|5\|\d+$/m, q{the README's main job runs});
 
 for my $database (sort keys %inferred)
 {
