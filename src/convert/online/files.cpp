@@ -7,17 +7,17 @@ namespace {
 
 Form_pg_class form_of(HeapTuple row) { return reinterpret_cast<Form_pg_class>(GETSTRUCT(row)); }
 
-void require_like_rows(Relation table, Relation twin) {
+void require_like_rows(Relation table, Relation stand_in) {
   const auto traits = [](Relation heap) {
     const auto* form = heap->rd_rel;
     return std::array<Oid, 5>{form->relowner, form->relam, form->reltablespace,
                               static_cast<Oid>(form->relpersistence),
                               static_cast<Oid>(form->relnatts)};
   };
-  bool is_like = traits(table) == traits(twin);
+  bool is_like = traits(table) == traits(stand_in);
   for (int i = 0; is_like && i < RelationGetNumberOfAttributes(table); ++i) {
     const auto* ours = TupleDescAttr(RelationGetDescr(table), i);
-    const auto* theirs = TupleDescAttr(RelationGetDescr(twin), i);
+    const auto* theirs = TupleDescAttr(RelationGetDescr(stand_in), i);
     is_like = strcmp(NameStr(ours->attname), NameStr(theirs->attname)) == 0 &&
               (ours->attisdropped ||
                (ours->atttypid == theirs->atttypid && ours->atttypmod == theirs->atttypmod &&
@@ -110,9 +110,9 @@ void adopt_toast(Oid heap) {
 
 // No row of a copy was ever updated, so its indexes need no indcheckxmin. A table that gets its own
 // files back has kept its pg_index rows.
-void exchange_files(Oid table, Oid twin) {
+void exchange_files(Oid table, Oid stand_in) {
   Relation ours = table_open(table, NoLock);
-  Relation theirs = table_open(twin, AccessExclusiveLock);
+  Relation theirs = table_open(stand_in, AccessExclusiveLock);
   require_like_rows(ours, theirs);
   List* indexes = RelationGetIndexList(ours);
   List* candidates = RelationGetIndexList(theirs);
@@ -128,9 +128,9 @@ void exchange_files(Oid table, Oid twin) {
   foreach (index, indexes) {
     exchange(lfirst_oid(index), list_nth_oid(partners, foreach_current_index(index)));
   }
-  exchange(table, twin);
+  exchange(table, stand_in);
   adopt_toast(table);
-  adopt_toast(twin);
+  adopt_toast(stand_in);
 }
 
 void rename_toast(Oid table) {

@@ -5,11 +5,11 @@
 
 namespace snowflake {
 
-// Exchanges the heaps, the TOAST tables and each pair of like indexes of a table and its twin.
-// It refuses unless the twin's rows and indexes are valid ones for the table.
-void exchange_files(Oid table, Oid twin);
+// Exchanges the heaps, the TOAST tables and each pair of like indexes of a table and its stand-in.
+// It refuses unless the stand-in's rows and indexes are valid ones for the table.
+void exchange_files(Oid table, Oid stand_in);
 
-// Gives its TOAST table the usual name, once the twin that had it is gone.
+// Gives its TOAST table the usual name, once the stand-in that had it is gone.
 void rename_toast(Oid table);
 
 // The numbers of its heap's and its indexes' files.

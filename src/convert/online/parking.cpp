@@ -10,7 +10,7 @@ namespace {
 struct Parked {
   Oid table;
   std::optional<Watch> watch;
-  Oid holder;  // of the files that the table is to get: its copy, or the twin that has its own
+  Oid holder;  // of the files that the table is to get: its copy, or the stand-in that has its own
   TupleDesc columns;
   List* held_files;
   List* empty_files;
@@ -45,7 +45,7 @@ void run_without_writes(std::span<const Parked> tables, const char* statements) 
   PG_END_TRY();
 }
 
-// The table gets the files of an empty twin. A file that is dropped stays until the commit.
+// The table gets the files of an empty stand-in. A file that is dropped stays until the commit.
 Parked park(Oid table, bool is_copied) {
   std::optional<Watch> watch;
   if (is_copied) watch = require_watch(table).first;
@@ -53,7 +53,7 @@ Parked park(Oid table, bool is_copied) {
   require_convertible(relation);
   Parked parked{table,
                 watch,
-                make_twin("parked", relation, nullptr),
+                make_stand_in("parked", relation, nullptr),
                 CreateTupleDescCopyConstr(RelationGetDescr(relation)),
                 NIL,
                 NIL};
@@ -61,7 +61,7 @@ Parked park(Oid table, bool is_copied) {
   table_close(relation, NoLock);
 
   ListCell* index = nullptr;
-  foreach (index, indexes) make_twin_index(parked.holder, lfirst_oid(index));
+  foreach (index, indexes) make_matching_index(parked.holder, lfirst_oid(index));
   exchange_files(table, parked.holder);
   if (parked.watch.has_value()) {
     drop_quietly(RelationRelationId, std::exchange(parked.holder, parked.watch->copy));

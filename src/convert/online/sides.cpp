@@ -30,7 +30,7 @@ Oid make_side(const char* kind, Oid table, TupleDesc columns, Oid owner, char pe
   return side;
 }
 
-// A dropped column keeps its place and its size, since a twin may hold the table's own rows.
+// A dropped column keeps its place and its size, since a stand-in may hold the table's own rows.
 TupleDesc future_columns(TupleDesc present, const Bitmapset* widened) {
   TupleDesc future = CreateTemplateTupleDesc(present->natts);
   const auto last = static_cast<AttrNumber>(present->natts);
@@ -42,29 +42,31 @@ TupleDesc future_columns(TupleDesc present, const Bitmapset* widened) {
                        is_widened || column->attisdropped ? INT8OID : column->atttypid,
                        column->atttypmod, 0);
     if (is_widened) continue;
-    auto* twin = TupleDescAttr(future, number - 1);
-    twin->attisdropped = column->attisdropped;
-    twin->attlen = column->attlen;
-    twin->attalign = column->attalign;
-    twin->attbyval = column->attbyval;
-    twin->attstorage = column->attstorage;
-    twin->attcompression = column->attcompression;
-    if (!column->attisdropped) twin->attcollation = column->attcollation;
+    auto* kept = TupleDescAttr(future, number - 1);
+    kept->attisdropped = column->attisdropped;
+    kept->attlen = column->attlen;
+    kept->attalign = column->attalign;
+    kept->attbyval = column->attbyval;
+    kept->attstorage = column->attstorage;
+    kept->attcompression = column->attcompression;
+    if (!column->attisdropped) kept->attcollation = column->attcollation;
   }
   return CreateTupleDescCopy(future);  // From 18, that renews what it derives from the columns.
 }
 
 // Else pg_stats would show samples of its rows to those who may read all tables.
-void hide_statistics(Oid twin) {
+void hide_statistics(Oid stand_in) {
   Relation classes = table_open(RelationRelationId, RowExclusiveLock);
-  HeapTuple row = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(twin));
+  HeapTuple row = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(stand_in));
   reinterpret_cast<Form_pg_class>(GETSTRUCT(row))->relrowsecurity = true;
   CatalogTupleUpdate(classes, &row->t_self, row);
   table_close(classes, RowExclusiveLock);
   CommandCounterIncrement();
 }
 
-char* twin_index_name(Oid twin, Oid index) { return psprintf("%s_%u", get_rel_name(twin), index); }
+char* matching_index_name(Oid stand_in, Oid index) {
+  return psprintf("%s_%u", get_rel_name(stand_in), index);
+}
 
 // Under these, a definition that is printed and parsed again means the same.
 int print_exactly() {
@@ -83,19 +85,19 @@ Oid make_scratch(const char* kind, Oid table, TupleDesc columns, bool is_vacuume
                    is_vacuumed ? 0 : without_autovacuum(0));
 }
 
-Oid make_twin(const char* kind, Relation table, const Bitmapset* widened) {
+Oid make_stand_in(const char* kind, Relation table, const Bitmapset* widened) {
   const Oid id = RelationGetRelid(table);
-  const Oid twin =
+  const Oid stand_in =
       make_side(kind, id, future_columns(RelationGetDescr(table), widened), table->rd_rel->relowner,
                 table->rd_rel->relpersistence, without_autovacuum(options_of(id)));
-  if (table->rd_rel->relrowsecurity) hide_statistics(twin);
-  NewHeapCreateToastTable(twin, options_of(table->rd_rel->reltoastrelid), AccessExclusiveLock,
+  if (table->rd_rel->relrowsecurity) hide_statistics(stand_in);
+  NewHeapCreateToastTable(stand_in, options_of(table->rd_rel->reltoastrelid), AccessExclusiveLock,
                           /*relrewrite=*/id);
-  return twin;
+  return stand_in;
 }
 
-bool has_twin_index(Oid twin, Oid index) {
-  return OidIsValid(get_relname_relid(twin_index_name(twin, index), PG_CATALOG_NAMESPACE));
+bool has_matching_index(Oid stand_in, Oid index) {
+  return OidIsValid(get_relname_relid(matching_index_name(stand_in, index), PG_CATALOG_NAMESPACE));
 }
 
 IndexStmt* definition_on(Oid heap, Oid index) {
@@ -113,16 +115,16 @@ IndexStmt* definition_on(Oid heap, Oid index) {
   return definition;
 }
 
-void make_twin_index(Oid twin, Oid index) {
-  IndexStmt* definition = definition_on(twin, index);
-  definition->idxname = twin_index_name(twin, index);
+void make_matching_index(Oid stand_in, Oid index) {
+  IndexStmt* definition = definition_on(stand_in, index);
+  definition->idxname = matching_index_name(stand_in, index);
   const int settings_level = NewGUCNestLevel();
   set_for_now("default_tablespace", "");
-  define_index(twin, definition);
+  define_index(stand_in, definition);
   AtEOXact_GUC(false, settings_level);
 }
 
-Expr* check_on(Relation twin, Relation table, Node* check) {
+Expr* check_on(Relation stand_in, Relation table, Node* check) {
   const int settings_level = print_exactly();
   const char* name = RelationGetRelationName(table);
   const char* text = psprintf(
@@ -131,7 +133,7 @@ Expr* check_on(Relation twin, Relation table, Node* check) {
   const auto* query = castNode(SelectStmt, parse_statement(text)->stmt);
   ParseState* parser = make_parsestate(nullptr);
   addNSItemToQuery(parser,
-                   addRangeTableEntryForRelation(parser, twin, AccessShareLock,
+                   addRangeTableEntryForRelation(parser, stand_in, AccessShareLock,
                                                  makeAlias(name, NIL), false, true),
                    false, true, true);
   Node* parsed = transformExpr(parser, linitial_node(ResTarget, query->targetList)->val,
@@ -147,7 +149,7 @@ void drop_quietly(Oid catalog, Oid object) {
   CommandCounterIncrement();
 }
 
-// Such an index takes the table's row type, which a twin does not have.
+// Such an index takes the table's row type, which a stand-in does not have.
 SQL_FUNCTION(snowflake_online_reads_whole_rows) {
   HeapTuple index = SearchSysCacheCopy1(INDEXRELID, PG_GETARG_DATUM(0));
   Bitmapset* columns = nullptr;

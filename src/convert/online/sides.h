@@ -13,16 +13,16 @@ Oid make_scratch(const char* kind, Oid table, TupleDesc columns, bool is_vacuume
 
 // Empty, and laid out as the table will be when those columns are bigint. It is the owner's, since
 // the server runs an index's code as the owner of its heap.
-Oid make_twin(const char* kind, Relation table, const Bitmapset* widened);
+Oid make_stand_in(const char* kind, Relation table, const Bitmapset* widened);
 
-bool has_twin_index(Oid twin, Oid index);
-void make_twin_index(Oid twin, Oid index);
+bool has_matching_index(Oid stand_in, Oid index);
+void make_matching_index(Oid stand_in, Oid index);
 
 // What the index would be on that heap. Two indexes with equal() definitions have like files.
 IndexStmt* definition_on(Oid heap, Oid index);
 
-// A check of the table, as it would be on its twin.
-Expr* check_on(Relation twin, Relation table, Node* check);
+// A check of the table, as it would be on its stand-in.
+Expr* check_on(Relation stand_in, Relation table, Node* check);
 
 // With all that depends on it.
 void drop_quietly(Oid catalog, Oid object);

@@ -180,7 +180,7 @@ SQL_FUNCTION(snowflake_online_index) {
       is_done = missing == NIL;
       if (is_done) return;
       Progress().tell(psprintf("snowflake: building %s", name_of(linitial_oid(missing))), false);
-      make_twin_index(watch.copy, linitial_oid(missing));
+      make_matching_index(watch.copy, linitial_oid(missing));
     });
   }
   return end_step();

@@ -110,7 +110,7 @@ void start_watch(Relation table, const Bitmapset* widened) {
   const Oid id = RelationGetRelid(table);
   Watch watch{id,
               InvalidOid,
-              make_twin("copy", table, widened),
+              make_stand_in("copy", table, widened),
               make_map(id),
               {make_log("log", id), make_log("spare_log", id)}};
   watch.trigger = make_trigger(watch);
@@ -167,7 +167,7 @@ List* indexes_to_build(const Watch& watch) {
   List* missing = NIL;
   ListCell* index = nullptr;
   foreach (index, indexes_of(watch.table)) {
-    if (!has_twin_index(watch.copy, lfirst_oid(index))) {
+    if (!has_matching_index(watch.copy, lfirst_oid(index))) {
       missing = lappend_oid(missing, lfirst_oid(index));
     }
   }
