@@ -34,16 +34,17 @@ SET client_min_messages = error;
 DROP PUBLICATION feed;
 DROP SCHEMA blog CASCADE;
 
--- Keys that only a name, a neighbour or a trigger gives away
+-- Columns that are named like some key share a row; keys that only a trigger gives away
 CREATE SCHEMA chat;
 SET search_path = chat, public;
 CREATE TABLE users (id serial PRIMARY KEY);
 CREATE TABLE chat_message (id serial PRIMARY KEY, editor_id integer REFERENCES users);
 CREATE TABLE chat_pin (message_id integer, editor_id integer, thing_id integer, thing_type text, room_id integer);
-CREATE TABLE mail_pin (message_id integer);
-CREATE TABLE chat_message_history (id integer, version integer);
+CREATE DOMAIN reference AS integer;
+CREATE TABLE mail (sender_id integer, "approverId" smallint, reader_ids integer[], sent_by reference, owner_id2 integer,
+    wide_id bigint, size integer, standby integer);
 CREATE TABLE historicaluser (id integer, history_id serial);
-CREATE TABLE user_kinds (id integer PRIMARY KEY, object_id integer, content_type_id integer);
+CREATE TABLE kinds (id integer PRIMARY KEY, parent_id integer REFERENCES kinds);
 CREATE FUNCTION numbers() RETURNS trigger LANGUAGE plpgsql
     AS $$BEGIN NEW.id := nextval('elsewhere'); RETURN NEW; END$$;
 CREATE FUNCTION numbers_nulls() RETURNS trigger LANGUAGE plpgsql
@@ -88,6 +89,9 @@ INSERT INTO orphans VALUES (7);
 CREATE TABLE lists (ids integer[]);
 CREATE TABLE ranged (id bigserial PRIMARY KEY) PARTITION BY RANGE (id);
 CREATE TABLE ranged_1 PARTITION OF ranged FOR VALUES FROM (0) TO (1000000);
+CREATE TABLE managed (id bigserial PRIMARY KEY) PARTITION BY RANGE (id);
+CREATE TABLE managed_1 PARTITION OF managed FOR VALUES FROM (0) TO (1000000);
+CREATE TABLE managed_default PARTITION OF managed DEFAULT;
 SELECT object, problem FROM snowflake_survey(also => '{lists.ids}') WHERE severity = 'obstacle';
 ALTER EXTENSION plpgsql DROP VIEW member;
 

@@ -11,6 +11,8 @@ extern "C" {
 namespace snowflake {
 namespace {
 
+// Mirrors get_partition_for_tuple(), but the default partition does not count: every new row would
+// go there, and would then keep a partition for its range from being created.
 bool has_partition_for(Relation table, Datum id) {
   const PartitionKeyData* key = RelationGetPartitionKey(table);
   const PartitionDescData* partitions = RelationGetPartitionDesc(table, true);
@@ -18,8 +20,7 @@ bool has_partition_for(Relation table, Datum id) {
   bool is_equal = false;
   const int bound = partition_range_datum_bsearch(key->partsupfunc, key->partcollation,
                                                   partitions->boundinfo, 1, &id, &is_equal);
-  return partition_bound_has_default(partitions->boundinfo) ||
-         partitions->boundinfo->indexes[bound + 1] >= 0;
+  return partitions->boundinfo->indexes[bound + 1] >= 0;
 }
 
 Oid owner_of(Oid table) {

@@ -9,9 +9,8 @@ CREATE FUNCTION snowflake_internal.convert_plain(name text) RETURNS text LANGUAG
 RETURN lower(replace(name, '_'::text, ''::text) COLLATE "C");
 
 -- A map to each key from the names that a reference to it would have. For posts.id they are:
---   postid, postsid    the end of a name
---   =post              a whole name; also that of a column that holds a key, unless it is one plain word
---   post.id, posts.id  the key in a copy of its table
+--   postid, postsid  the end of a name
+--   =post            a whole name; also that of a column that holds a key, unless it is one plain word
 CREATE FUNCTION snowflake_internal.convert_aliases(columns snowflake_internal.convert_column[]) RETURNS jsonb
     LANGUAGE sql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, snowflake_internal, pg_temp
 AS $$
@@ -21,7 +20,7 @@ AS $$
              convert_plain((SELECT relname FROM pg_class WHERE oid = k.relation)) plural,
              unnest(ARRAY[plural, regexp_replace(plural, 's$', ''), regexp_replace(plural, 'es$', ''),
                           regexp_replace(plural, 'ies$', 'y')]) stem,
-             unnest(ARRAY[stem || key, stem || 'id', stem || '.' || key, CASE WHEN key LIKE '__%id' THEN key END,
+             unnest(ARRAY[stem || key, stem || 'id', CASE WHEN key LIKE '__%id' THEN key END,
                           CASE key WHEN 'id' THEN '=' || stem END]) a(alias)
         WHERE k.needs_default AND a.alias IS NOT NULL AND stem <> ''
         UNION ALL
@@ -44,59 +43,42 @@ BEGIN
 END
 $$;
 
--- The same for a column, whose table has more to tell.
-CREATE FUNCTION snowflake_internal.convert_column_lookalike(table_id oid, table_name text, name text, aliases jsonb)
-    RETURNS text LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE
+-- The narrow columns that nothing accounts for. One with a sequence of its own, or at either end of a
+-- foreign key, is known to be something else.
+CREATE FUNCTION snowflake_internal.convert_unexplained_columns(columns snowflake_internal.convert_column[])
+    RETURNS TABLE (label text, name text, type regtype, is_array boolean) LANGUAGE sql STABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, snowflake_internal, pg_temp
 AS $$
-DECLARE
-    words CONSTANT text[] := convert_words(table_name);
-    plain CONSTANT text := convert_plain(name);
-    history CONSTANT text := '(?<![a-z])(histor(y|ies)|audits?|archived?|logs?|versions?|revisions?|snapshots?|backups?|'
-                             'old|deleted)(?![a-z])|historical';
-    key text := convert_lookalike(name, aliases);
-BEGIN
-    -- chat_pin.message_id for chat_message
-    FOR i IN REVERSE cardinality(words) - 1 .. 1 LOOP
-        key := coalesce(key, aliases ->> (array_to_string(words[:i], '') || nullif(plain, 'id')));
-    END LOOP;
-    -- order_history.id for orders
-    key := coalesce(key, aliases ->> (convert_plain(regexp_replace(array_to_string(words, '_'), history, '', 'g'))
-                                      || '.' || plain));
-    IF key IS NULL AND plain LIKE '_%id' THEN
-        SELECT format('a key of the table that %I names', attname) INTO key FROM pg_attribute
-        WHERE attrelid = table_id AND NOT attisdropped AND (convert_plain(attname) = left(plain, -2) || 'type'
-              OR (plain, convert_plain(attname)) = ('objectid', 'contenttypeid'));
-    END IF;
-    RETURN key;
-END
+    WITH RECURSIVE narrow(type, is_array) AS (
+        SELECT unnest('{smallint,integer}'::regtype[])::oid, false
+        UNION
+        SELECT t.oid, n.is_array OR t.typtype <> 'd' FROM narrow n JOIN pg_type t ON n.type IN (t.typbasetype, t.typelem)
+    ), unexplained AS MATERIALIZED (
+        SELECT attrelid, attnum FROM pg_attribute
+        WHERE attnum > 0 AND attinhcount = 0 AND attidentity = '' AND atttypid IN (SELECT type FROM narrow)
+        EXCEPT SELECT relation, number FROM unnest(columns)
+        EXCEPT SELECT conrelid, unnest(conkey) FROM pg_constraint WHERE contype = 'f'
+        EXCEPT SELECT confrelid, confkey[1] FROM pg_constraint WHERE contype = 'f' AND cardinality(confkey) = 1)
+    SELECT format('%s.%I', attrelid::regclass, attname), attname::text, atttypid::regtype, n.is_array
+    FROM unexplained JOIN pg_attribute USING (attrelid, attnum) JOIN pg_class c ON c.oid = attrelid
+    JOIN narrow n ON n.type = atttypid
+    WHERE CASE WHEN relkind IN ('r', 'p', 'f') THEN convert_is_users('pg_class', attrelid, relnamespace)
+               AND (convert_default_call(attrelid, attnum)).function IS DISTINCT FROM 'nextval'::regproc END
 $$;
 
--- A column with a foreign key or a sequence of its own is known to be something else.
+-- Each of those that is named like a key: after one of the keys, or with an end such as _id or _by.
 CREATE FUNCTION snowflake_internal.convert_loose_columns(columns snowflake_internal.convert_column[], aliases jsonb)
-    RETURNS SETOF snowflake_internal.convert_problem LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE
+    RETURNS SETOF snowflake_internal.convert_problem LANGUAGE sql STABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, snowflake_internal, pg_temp
 AS $$
-DECLARE
-    a record;
-    key text;
-BEGIN
-    FOR a IN SELECT attrelid, attnum, attname, atttypid::regtype AS type, relname, relnamespace
-             FROM pg_attribute JOIN pg_class c ON c.oid = attrelid
-             WHERE relkind IN ('r', 'p', 'f') AND attnum > 0 AND attinhcount = 0 AND attidentity = ''
-               AND atttypid = ANY ('{smallint,integer,smallint[],integer[]}'::regtype[])
-               AND (attrelid, attnum) IN (SELECT attrelid, attnum FROM pg_attribute
-                                          EXCEPT SELECT relation, number FROM unnest(columns)) LOOP
-        key := convert_column_lookalike(a.attrelid, a.relname, a.attname, aliases);
-        CONTINUE WHEN key IS NULL;
-        CONTINUE WHEN NOT convert_is_users('pg_class', a.attrelid, a.relnamespace)
-            OR (convert_default_call(a.attrelid, a.attnum)).function = 'nextval'::regproc
-            OR EXISTS (SELECT FROM pg_constraint WHERE (conrelid, contype) = (a.attrelid, 'f') AND a.attnum = ANY (conkey));
-        RETURN NEXT convert_problem(NULL, format('%s.%I', a.attrelid::regclass, a.attname),
-            format('has type %s, and seems to hold %s without a foreign key', a.type, key),
-            CASE WHEN a.type IN ('smallint'::regtype, 'integer'::regtype)
-                 THEN 'If it does, name it in "also", so that it is widened too.'
-                 ELSE 'If it does, change its type to bigint[].' END);
-    END LOOP;
-END
+    WITH loose AS MATERIALIZED (SELECT *, convert_lookalike(name, aliases) AS key FROM convert_unexplained_columns(columns))
+    SELECT NULL, label, format('has type %s, and seems to hold %s without a foreign key', type, key),
+           CASE WHEN is_array THEN 'If it does, change its type to bigint[].'
+                ELSE 'If it does, name it in "also", so that it is widened too.' END
+    FROM loose WHERE key IS NOT NULL
+    UNION ALL
+    SELECT NULL, string_agg(label, ', ' ORDER BY label COLLATE "C"),
+           'may hold keys: named like one, narrower than bigint, and without a foreign key',
+           'Name each column that holds a converted key in "also", or change an array''s type to bigint[].'
+    FROM loose WHERE key IS NULL AND array_to_string(convert_words(name), '_') ~ '(ids?|_by)_?\d*$' HAVING count(*) > 0
 $$;

@@ -180,7 +180,8 @@ BEGIN
     -- Among subpartitions of one level, those of past periods need no room.
     RETURN QUERY
     SELECT '23514', min(p.label), 'has no partition for the new IDs',
-           'Add one, with bounds from snowflake_first_id(), or a default partition.'
+           'Add one, with bounds from snowflake_first_id(); a default partition does not count. Stop any tool that '
+           'adds partitions by counting keys, such as pg_partman.'
     FROM unnest(request.columns) p, convert_has_room(p.relation, p.number, first_id(now())) has_room
     WHERE gets_ids AND NOT p.is_leaf AND has_room IS NOT NULL
     GROUP BY pg_partition_root(p.relation), p.name, (SELECT count(*) FROM pg_partition_ancestors(p.relation))

@@ -6,7 +6,7 @@ CREATE FUNCTION snowflake_internal.convert_default_call(relation regclass, numbe
         OUT function oid, OUT shard bigint)
     AS 'MODULE_PATHNAME' LANGUAGE c STABLE STRICT PARALLEL SAFE;
 
--- Whether a partition takes an ID. Null unless the table is partitioned by ranges of that column.
+-- Whether a range takes an ID. Null unless the table is partitioned by ranges of that column.
 CREATE FUNCTION snowflake_internal.convert_has_room(relation regclass, number smallint, id bigint)
     RETURNS boolean AS 'MODULE_PATHNAME' LANGUAGE c STABLE STRICT PARALLEL SAFE;
 

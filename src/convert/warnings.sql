@@ -12,7 +12,7 @@ $$;
 
 -- Those that follow from a key's new default.
 CREATE FUNCTION snowflake_internal.convert_key_warnings(request snowflake_internal.convert_request)
-    RETURNS SETOF snowflake_internal.convert_problem LANGUAGE plpgsql STABLE PARALLEL UNSAFE
+    RETURNS SETOF snowflake_internal.convert_problem LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE
     SET search_path = pg_catalog, snowflake_internal, pg_temp
 AS $$
 DECLARE
@@ -42,6 +42,10 @@ BEGIN
     SELECT NULL, convert_some(array_agg(label)), 'has old keys, which will have no time',
            'Purge by snowflake_timestamp(key), which spares them. A comparison with snowflake_first_id() does not.'
     FROM unnest(request.contents) WHERE largest_old > 0 HAVING count(*) > 0;
+    RETURN QUERY
+    SELECT NULL, convert_some(array_agg(label)), 'has old keys, which lie on the shards that their bits name',
+           'Call snowflake_spread_old_keys() before the first move.'
+    FROM unnest(request.contents) WHERE largest_old > 0 AND (SELECT should_spread()) HAVING count(*) > 0;
     RETURN QUERY
     SELECT NULL, convert_some(array_agg(label)), 'is GENERATED ALWAYS, and will accept a value that an insert gives',
            'If that matters, grant INSERT and UPDATE on the other columns only.'

@@ -36,12 +36,12 @@ for my $way (sort keys %ways)
 	$application->quit;
 }
 
-$server->sql('CREATE TABLE late (id bigint PRIMARY KEY); INSERT INTO late VALUES (1)');
+$server->sql('CREATE TABLE late (id bigserial PRIMARY KEY); INSERT INTO late VALUES (1)');
 my $migration = $server->session;
 $migration->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT');
-$server->sql('INSERT INTO late VALUES (1000)');
+$server->sql('INSERT INTO late VALUES (10000000000000)');
 is($migration->query_safe(q{SELECT FROM snowflake_convert('late', 'id'); COMMIT; SELECT snowflake_old_keys()}),
-	1000, q{a key that is newer than the conversion's snapshot counts as old too});
+	10_000_000_000_000, q{a key that is newer than the conversion's snapshot counts as old too});
 $migration->quit;
 
 $server->sql(
@@ -56,6 +56,13 @@ if ($server->pg_version >= 18)
 	like($server->complaint(q{SELECT snowflake_convert('thin', 'id')}), qr/0A000: .*is a virtual column/,
 		'a virtual one beside a check is an obstacle');
 }
+
+$server->sql('CREATE TABLE tenants (id serial PRIMARY KEY); INSERT INTO tenants DEFAULT VALUES');
+my $spread = q{SELECT object FROM snowflake_survey('{tenants.id}') WHERE remedy ~ 'snowflake_spread_old_keys'};
+is($server->sql($spread), q{}, 'with one shard, the survey does not ask to spread old keys');
+$server->reconfigure(q{snowflake.shards = '0-15'});
+is($server->sql($spread), 'public.tenants.id', 'with a list of shards it does');
+is($server->sql("BEGIN; SELECT FROM snowflake_spread_old_keys('0-15'); $spread"), q{}, 'until they are spread');
 
 my $other = $server->session;
 $server->sql('CREATE TABLE watched (id serial)');
