@@ -123,8 +123,8 @@ def measure(size: Size) -> Table:
     return [
         *describe("in place", rows, in_place),
         *describe("online", rows, online),
-        ratio("Online / in place: time", online.seconds / in_place.seconds, "at most 2"),
-        ratio("  WAL", online.wal_mb / in_place.wal_mb, "at most 1.5"),
+        ratio("Online / in place: time", online.seconds / in_place.seconds, "at most 1"),
+        ratio("  WAL", online.wal_mb / in_place.wal_mb, "at most 1"),
         ratio("  size afterwards", online.size_mb / in_place.size_mb, "at most 1.1"),
         *describe("online", rows // 5, few),
         *describe("online", rows * 2, many),

@@ -6,6 +6,7 @@
 // below deadlock_timeout. If that fails it lets go of everything.
 #include "convert/lock.h"
 
+#include "convert/definitions.h"
 #include "support/commands.h"
 #include "support/values.h"
 
@@ -199,7 +200,9 @@ void Attempts::rest(Oid missed, TimestampTz queued_at) {
 // LOCK TABLE refuses sequences and materialized views, and follows a view to all that it reads.
 SQL_FUNCTION(snowflake_take_locks) {
   PreventCommandDuringRecovery("a conversion");
-  lock_all(relations_arg(fcinfo, 0), AccessExclusiveLock, safe_queue_ms());
+  const std::span relations = relations_arg(fcinfo, 0);
+  lock_all(relations, AccessExclusiveLock, safe_queue_ms());
+  lock_definitions(relations);
   PG_RETURN_VOID();
 }
 

@@ -21,19 +21,6 @@ EXCEPTION WHEN undefined_function OR datatype_mismatch THEN
 END
 $$;
 
--- For a plan that was made while rows could still be written, this takes the place of the phases that
--- depend on them. It runs `old keys`, and returns the statement of `clear`.
-CREATE FUNCTION snowflake_internal.convert_settle(request snowflake_internal.convert_request) RETURNS text
-    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, snowflake_internal, pg_temp
-AS $$
-BEGIN
-    request.contents := convert_contents(request);
-    PERFORM convert_refuse(request, ARRAY(SELECT convert_content_obstacles(request)));
-    PERFORM raise_old_keys(convert_bound(request));
-    RETURN (SELECT statement FROM convert_content_steps(request) WHERE phase = 'clear');
-END
-$$;
-
 CREATE FUNCTION snowflake_internal.convert_in_place(keys text[], also text[], shard bigint, dry_run boolean,
         generator name, path text)
     RETURNS TABLE (statement text, rewrites_table boolean) LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE

@@ -22,6 +22,13 @@ mutant convert-old-keys convert_old_keys '^\+f$' src/convert/contents.sql \
 mutant convert-swallowed convert_old_keys '^-public.likes.id holds IDs' src/convert/contents.sql \
   'WHERE smallest_id <= bound' 'WHERE false'
 mutant convert-renew convert_limits '^not ok.*open connection' src/convert/renew.cpp \
-  'CatalogTupleUpdate(catalog, &copy->t_self, copy);' ''
+  'renew(catalog, copy);' ''
+mutant convert-renew-busy convert_definitions '^not ok.*being replaced' src/convert/renew.cpp \
+  'if (try_lock(catalog, row))' 'if (true)'
+mutant convert-renew-lock convert_definitions '^not ok.*waits, and succeeds' src/convert/renew.cpp 'lock_functions();' ''
+mutant convert-definitions convert_definitions '^not ok.*in place: after the plan' src/convert/lock.cpp \
+  'lock_definitions(relations);' ''
+mutant convert-default-partition convert_survey '^-hard.managed.id' src/convert/inspect.cpp \
+  'indexes[bound + 1] >= 0' 'indexes[bound + 1] >= 0 || partition_bound_has_default(partitions->boundinfo)'
 mutant convert-latest convert_limits '^not ok.*newer than' src/convert/inspect.cpp \
   'PushActiveSnapshot(GetLatestSnapshot());' ''

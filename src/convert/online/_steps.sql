@@ -4,6 +4,15 @@
 CREATE FUNCTION snowflake_internal.log_write() RETURNS trigger
     AS 'MODULE_PATHNAME', 'snowflake_online_log_write' LANGUAGE c VOLATILE PARALLEL UNSAFE;
 
+CREATE FUNCTION snowflake_internal.refuse_refresh() RETURNS event_trigger
+    AS 'MODULE_PATHNAME', 'snowflake_online_refuse_refresh' LANGUAGE c VOLATILE PARALLEL UNSAFE;
+
+-- Since 1.3.
+CREATE EVENT TRIGGER snowflake_refuse_refresh ON ddl_command_start
+    WHEN TAG IN ('REFRESH MATERIALIZED VIEW') EXECUTE FUNCTION snowflake_internal.refuse_refresh();
+COMMENT ON EVENT TRIGGER snowflake_refuse_refresh
+    IS 'gives a clear error for a refresh of the hidden relations of an online conversion';
+
 CREATE PROCEDURE snowflake_internal.online_watch(relation regclass, widened smallint[])
     AS 'MODULE_PATHNAME', 'snowflake_online_watch' LANGUAGE c;
 
@@ -31,7 +40,8 @@ AS $$
     WHERE (refclassid, refobjid) = ('pg_proc'::regclass, 'log_write()'::regprocedure) AND tgisinternal
 $$;
 
--- What online_swap locks and runs: the in-place way's plan, but for what depends on the rows.
+-- What online_swap locks and runs: the in-place way's plan. `settling` records the old keys, and
+-- returns the statement that has to run last. `statements` run while the tables are parked.
 CREATE FUNCTION snowflake_internal.online_swap_plan(keys text[], also text[], shard bigint, path text,
         OUT copied regclass[], OUT kept regclass[], OUT locks regclass[], OUT settling text,
         OUT statements text)
@@ -49,17 +59,19 @@ BEGIN
     IF unready IS NOT NULL THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('cannot swap: the copy of %s is not ready', unready),
-            DETAIL = 'An earlier step was left out, the table was altered, or the server crashed or failed over.',
+            DETAIL = 'An earlier step was left out or failed as it committed, the table was altered, the '
+                     'extension was upgraded, or the server crashed or failed over.',
             HINT = 'Nothing is lost. Run the statements that snowflake_convert_online() returns now.';
     END IF;
 
-    settling := format('SELECT snowflake_internal.convert_settle(%L::snowflake_internal.convert_request)', request);
-    WITH plan AS MATERIALIZED (
-        SELECT * FROM convert_plan(request) WHERE phase NOT IN ('old keys', 'analyze', 'clear'))
-    SELECT ARRAY(SELECT DISTINCT unnest(p.locks) FROM plan p),
+    WITH plan AS MATERIALIZED (SELECT * FROM convert_plan(request)),
+         parked AS (SELECT * FROM plan WHERE phase NOT IN ('old keys', 'analyze', 'clear'))
+    SELECT ARRAY(SELECT DISTINCT unnest(p.locks) FROM parked p),
+           format('SELECT %L::pg_catalog.text FROM (%s) s', (SELECT statement FROM plan WHERE phase = 'clear'),
+                  coalesce((SELECT statement FROM plan WHERE phase = 'old keys'), 'SELECT')),
            format('SELECT pg_catalog.count(*) FROM snowflake_internal.convert_execute('
                   '%L::pg_catalog.text[], %L::pg_catalog.text[])',
-                  ARRAY(SELECT statement FROM plan), ARRAY(SELECT p.path FROM plan p))
-    INTO locks, statements;
+                  ARRAY(SELECT statement FROM parked), ARRAY(SELECT p.path FROM parked p))
+    INTO locks, settling, statements;
 END
 $$;

@@ -1,3 +1,7 @@
+// This does what swap_relation_files() and finish_heap_swap() in the server's cluster.c do, but it
+// also exchanges the indexes' files, where those rebuild the indexes. A column that a later release
+// adds to pg_class to describe a file has to be added to exchange(), and a field that it adds to
+// the relation cache to track new files, to note_file().
 #include "convert/online/files.h"
 
 #include "convert/online/sides.h"
@@ -7,6 +11,8 @@ namespace {
 
 Form_pg_class form_of(HeapTuple row) { return reinterpret_cast<Form_pg_class>(GETSTRUCT(row)); }
 
+// A file's rows are read by the descriptor of whichever relation has it. A file is found by its
+// relation's tablespace, and only an unlogged relation's has an init fork.
 void require_like_rows(Relation table, Relation stand_in) {
   const auto traits = [](Relation heap) {
     const auto* form = heap->rd_rel;
@@ -41,13 +47,15 @@ Oid take_like_index(Oid table, Oid index, List** candidates) {
   refuse(table, psprintf("its copy has no index like %s", name_of(index)));
 }
 
+// The test in RelationNeedsWAL().
 bool has_new_file(Relation relation) {
   return relation->rd_createSubid != InvalidSubTransactionId ||
          relation->rd_firstRelfilelocatorSubid != InvalidSubTransactionId;
 }
 
 // The server must know which files are of this transaction. Under wal_level = minimal it writes no
-// WAL for those, and syncs them at the commit. And it may truncate them beyond any rollback.
+// WAL for those, and syncs them at the commit. And ExecuteTruncateGuts() may empty them beyond any
+// rollback. swap_relation_files() moves these fields too, but never hands a table an older file.
 void note_file(Relation relation, bool is_new) {
   if (is_new) {
     RelationAssumeNewRelfilelocator(relation);
@@ -59,6 +67,7 @@ void note_file(Relation relation, bool is_new) {
 }
 
 // All that pg_class says of a file goes with it. A TOAST table goes whole, since the rows name it.
+// The new pg_class rows invalidate both relation cache entries, which then open the other file.
 void exchange(Oid first, Oid second) {
   Relation classes = table_open(RelationRelationId, RowExclusiveLock);
   const std::array relations{relation_open(first, AccessExclusiveLock),
@@ -95,6 +104,8 @@ Oid toast_of(Oid heap) {
   return toast;
 }
 
+// As swap_relation_files() does when it exchanges TOAST tables by their links. Without the
+// dependency, dropping the stand-in would drop the table's TOASTed values.
 void adopt_toast(Oid heap) {
   const ObjectAddress toast{RelationRelationId, toast_of(heap), 0};
   const ObjectAddress owner{RelationRelationId, heap, 0};
@@ -108,8 +119,9 @@ void adopt_toast(Oid heap) {
 
 }  // namespace
 
-// No row of a copy was ever updated, so its indexes need no indcheckxmin. A table that gets its own
-// files back has kept its pg_index rows.
+// A copy has no HOT chain, so its indexes serve every snapshot and need no indcheckxmin. A table
+// that gets its own files back has kept its pg_index rows. The table keeps its OID, so the plan's
+// rewrite has moved SERIALIZABLE's locks to it; see TransferPredicateLocksToHeapRelation().
 void exchange_files(Oid table, Oid stand_in) {
   Relation ours = table_open(table, NoLock);
   Relation theirs = table_open(stand_in, AccessExclusiveLock);
@@ -133,6 +145,7 @@ void exchange_files(Oid table, Oid stand_in) {
   adopt_toast(stand_in);
 }
 
+// As the end of finish_heap_swap().
 void rename_toast(Oid table) {
   const Oid toast = toast_of(table);
   const char* name = psprintf("pg_toast_%u", table);

@@ -44,7 +44,8 @@ AS $$
     SELECT 'the online way',
            format('needs about %s of disk for its copies, and as much for WAL', pg_size_pretty(sum(
                pg_total_relation_size(c.oid) + greatest(c.reltuples, 0)::bigint * (8 * cardinality(t.widened) + 6)))),
-           'Make sure that it is free, here and on the standbys. Each write meanwhile takes 40 bytes more.'
+           'Make sure that it is free, here and on the standbys. Each write meanwhile takes up to 45 bytes in a log, '
+           'and then room for its rows in the copy.'
     FROM convert_tables(request) t JOIN pg_class c ON c.oid = t.relation
     WHERE t.widened <> '{}' HAVING count(*) > 0
 $$;

@@ -6,6 +6,7 @@ namespace snowflake {
 namespace {
 
 constexpr int64_t kSentinelKey = -1;
+constexpr int64_t kMarkKey = -2;
 
 HeapTuple find(Relation map, int64_t key, Snapshot snapshot) {
   ScanKeyData condition;
@@ -23,7 +24,7 @@ void read_value(Relation map, HeapTuple row, void* value, size_t size) {
   memcpy(value, VARDATA_ANY(bytes), std::min<size_t>(size, VARSIZE_ANY_EXHDR(bytes)));
 }
 
-void write_value(Relation map, int64_t key, const void* value, size_t size) {
+ItemPointerData write_value(Relation map, int64_t key, const void* value, size_t size) {
   std::array values{Int64GetDatum(key),
                     PointerGetDatum(cstring_to_text_with_len(static_cast<const char*>(value),
                                                              static_cast<int>(size)))};
@@ -34,6 +35,7 @@ void write_value(Relation map, int64_t key, const void* value, size_t size) {
   } else {
     CatalogTupleInsert(map, row);
   }
+  return row->t_self;
 }
 
 }  // namespace
@@ -73,8 +75,23 @@ Places read_places(Relation map, BlockNumber page) {
 
 void write_places(Relation map, BlockNumber page, const Places& places) {
   size_t used = places.size();
-  while (used > 0 && !ItemPointerIsValid(&places[used - 1])) --used;
-  write_value(map, page, places.data(), used * sizeof(ItemPointerData));
+  while (used > 0 && !places[used - 1].is_live() && places[used - 1].died() == 0) --used;
+  write_value(map, page, places.data(), used * sizeof(Entry));
+}
+
+ItemPointerData add_and_delete_mark(Relation map) {
+  ItemPointerData mark = write_value(map, kMarkKey, "", 0);
+  CommandCounterIncrement();
+  simple_heap_delete(map, &mark);
+  return mark;
+}
+
+// A dirty snapshot also finds the mark of a transaction that is still running, and names that.
+bool has_mark(Relation map) {
+  SnapshotData dirty{};
+  InitDirtySnapshot(dirty);
+  return find(map, kMarkKey, &dirty) != nullptr && !TransactionIdIsValid(dirty.xmin) &&
+         !TransactionIdIsValid(dirty.xmax);
 }
 
 }  // namespace snowflake

@@ -13,8 +13,24 @@ struct Sentinel {
   BlockNumber end_page;              // The rows from here on were all logged.
 };
 
-// By offset, less one. Those with no row are invalid.
-using Places = std::array<ItemPointerData, MaxHeapTuplesPerPage>;
+// What the copy has for a place in the table: a live row, a dead one, or nothing. VACUUM can remove
+// a dead row and reuse its ctid, so the entry for one holds its xmax instead, with an offset of 0.
+struct Entry {
+  ItemPointerData row;
+
+  static Entry dead(TransactionId died) {
+    Entry entry{};
+    ItemPointerSetBlockNumber(&entry.row, died);
+    return entry;
+  }
+  [[nodiscard]] bool is_live() const { return row.ip_posid != InvalidOffsetNumber; }
+  [[nodiscard]] TransactionId died() const {
+    return is_live() ? InvalidTransactionId : ItemPointerGetBlockNumberNoCheck(&row);
+  }
+};
+
+// By offset, less one.
+using Places = std::array<Entry, MaxHeapTuplesPerPage>;
 
 Oid make_map(Oid table);
 
@@ -23,5 +39,9 @@ std::optional<Sentinel> read_sentinel(Relation map);
 void write_sentinel(Relation map, const Sentinel& sentinel);
 Places read_places(Relation map, BlockNumber page);
 void write_places(Relation map, BlockNumber page, const Places& places);
+
+// A mark is a row that shows only if a transaction has stamped the copy and then aborted.
+ItemPointerData add_and_delete_mark(Relation map);
+bool has_mark(Relation map);
 
 }  // namespace snowflake

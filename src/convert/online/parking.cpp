@@ -1,6 +1,7 @@
 #include "convert/online/parking.h"
 
 #include "convert/online/files.h"
+#include "convert/online/rows.h"
 #include "convert/online/sides.h"
 #include "convert/online/watch.h"
 
@@ -120,8 +121,11 @@ void adopt_statistics(const Parked& parked) {
 void unpark(const Parked& parked) {
   require_untouched(parked);
   exchange_files(parked.table, parked.holder);
+  if (parked.watch.has_value()) adopt_statistics(parked);
+}
+
+void drop_holder(const Parked& parked) {
   if (parked.watch.has_value()) {
-    adopt_statistics(parked);
     end_watch(*parked.watch);
   } else {
     drop_quietly(RelationRelationId, parked.holder);
@@ -143,13 +147,19 @@ const char* run(const char* query) {
   return result;
 }
 
-void run_parked(std::span<const Oid> copied, std::span<const Oid> kept, const char* statements) {
+void run_parked(std::span<Stamps> copied, std::span<const Oid> kept, const char* statements,
+                const char* last) {
   const std::span tables = make_array<Parked>(copied.size() + kept.size());
   auto next = tables.begin();
-  for (const Oid table : copied) *next++ = park(table, true);
+  for (const Stamps& stamps : copied) *next++ = park(stamps.watch().table, true);
   for (const Oid table : kept) *next++ = park(table, false);
+  for (const Stamps& stamps : copied) require_replayed(stamps.watch());
   run_without_writes(tables, statements);
   for (const Parked& parked : tables) unpark(parked);
+  if (last != nullptr) run(last);
+  // As late as can be, since a failure from here on voids the copies. It still needs their maps.
+  for (Stamps& stamps : copied) stamps.write_to_swapped_table();
+  for (const Parked& parked : tables) drop_holder(parked);
 }
 
 }  // namespace snowflake

@@ -1,5 +1,7 @@
 #include "convert/online/sides.h"
 
+#include "convert/online/history.h"
+
 namespace snowflake {
 namespace {
 
@@ -18,7 +20,8 @@ Datum without_autovacuum(Datum options) {
   return transformRelOptions(options, lappend(NIL, off), nullptr, nullptr, false, false);
 }
 
-// Logical decoding skips a heap with a relrewrite, as it does those of VACUUM FULL.
+// Mirrors make_new_heap(). Logical decoding skips a heap with a relrewrite, as it does those of
+// VACUUM FULL; see ReorderBufferProcessTXN().
 Oid make_side(const char* kind, Oid table, TupleDesc columns, Oid owner, char persistence,
               Datum options) {
   const Oid side = heap_create_with_catalog(
@@ -54,11 +57,15 @@ TupleDesc future_columns(TupleDesc present, const Bitmapset* widened) {
   return CreateTupleDescCopy(future);  // From 18, that renews what it derives from the columns.
 }
 
-// Else pg_stats would show samples of its rows to those who may read all tables.
-void hide_statistics(Oid stand_in) {
+void finish_class_row(Oid stand_in, Relation table) {
   Relation classes = table_open(RelationRelationId, RowExclusiveLock);
   HeapTuple row = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(stand_in));
-  reinterpret_cast<Form_pg_class>(GETSTRUCT(row))->relrowsecurity = true;
+  auto* form = reinterpret_cast<Form_pg_class>(GETSTRUCT(row));
+  // Else pg_stats would show samples of its rows to those who may read all tables.
+  form->relrowsecurity = table->rd_rel->relrowsecurity;
+  // A new heap starts at the oldest running transaction. A copy needs the IDs before that, too, for
+  // as long as some snapshot sees them as running.
+  form->relfrozenxid = horizon_of(table);
   CatalogTupleUpdate(classes, &row->t_self, row);
   table_close(classes, RowExclusiveLock);
   CommandCounterIncrement();
@@ -90,7 +97,7 @@ Oid make_stand_in(const char* kind, Relation table, const Bitmapset* widened) {
   const Oid stand_in =
       make_side(kind, id, future_columns(RelationGetDescr(table), widened), table->rd_rel->relowner,
                 table->rd_rel->relpersistence, without_autovacuum(options_of(id)));
-  if (table->rd_rel->relrowsecurity) hide_statistics(stand_in);
+  finish_class_row(stand_in, table);
   NewHeapCreateToastTable(stand_in, options_of(table->rd_rel->reltoastrelid), AccessExclusiveLock,
                           /*relrewrite=*/id);
   return stand_in;

@@ -145,10 +145,13 @@ SQL_FUNCTION(snowflake_online_copy) {
   std::optional<BlockNumber> first_page;
   for (bool is_done = false; !is_done;) {
     const TimestampTz began = GetCurrentTimestamp();
+    Batch batch{};
     transaction([&] {
       lock_briefly({&table, 1}, AccessShareLock);
       if (!first_page.has_value()) first_page = require_watch(table).second.next_page;
-      const Batch batch = copy_batch(table, kBatchMs);
+      batch = copy_batch(table, kBatchMs);
+    });
+    transaction([&] {
       const double next = batch.sentinel.next_page;
       const double left = batch.sentinel.end_page - next;
       const double seconds = static_cast<double>(ms_since(progress.start)) / 1000;
@@ -165,7 +168,7 @@ SQL_FUNCTION(snowflake_online_copy) {
   return end_step();
 }
 
-// After a round the copy is the table of one moment, so a unique index can be built on it.
+// After a round the copy's live rows are those of one moment, so a unique index can be built.
 SQL_FUNCTION(snowflake_online_index) {
   Oid table = begin_table_step(fcinfo);
   transaction([&] {
@@ -181,6 +184,10 @@ SQL_FUNCTION(snowflake_online_index) {
       if (is_done) return;
       Progress().tell(psprintf("snowflake: building %s", name_of(linitial_oid(missing))), false);
       make_matching_index(watch.copy, linitial_oid(missing));
+      // The build leaves out the rows that are dead to every snapshot that this server knows of.
+      Relation copy = table_open(watch.copy, NoLock);
+      cancel_older_standby_snapshots(copy, horizon_of(copy) - 1);
+      table_close(copy, NoLock);
     });
   }
   return end_step();

@@ -55,8 +55,8 @@ inline void define_index(Oid table, IndexStmt* index) {
   CommandCounterIncrement();
 }
 
-// The row is marked as one that went to another partition. FOR UPDATE under an older snapshot
-// then fails with 40001, where it would pass over a deleted row in silence.
+// A dead row in a copy does not lead to its successor. So it is marked as one that went to another
+// partition: whoever would follow it fails with 40001, and does not take the row for deleted.
 inline void delete_as_moved(Relation table, ItemPointer row) {
   TM_FailureData failure;
   const CommandId command = GetCurrentCommandId(true);
@@ -95,7 +95,7 @@ void transaction(auto action) {
   SPI_start_transaction();
 }
 
-// As in CREATE INDEX, the code in a table's indexes and checks does not get the caller's rights.
+// As in DefineIndex(), the code in a table's indexes and checks does not get the caller's rights.
 void as_owner(Relation table, auto action) {
   Oid caller = InvalidOid;
   int security = 0;

@@ -1,7 +1,8 @@
 // The last steps, which concern all the tables: catch up, and swap.
 //
-// The application waits only for a last round and for the plan's statements. So the plan is made
-// beforehand, under a hold: locks that stop DDL but no reader or writer, and that outlast a commit.
+// The application waits for the plan, a last round and the plan's statements. A first plan only
+// says what to lock. The one that runs is made under the locks, since GRANT and some DDL take none.
+#include "convert/definitions.h"
 #include "convert/lock.h"
 #include "convert/online/catch_up.h"
 #include "convert/online/parking.h"
@@ -13,12 +14,14 @@ namespace {
 constexpr int64_t kLongestLastRoundMs = 50;
 constexpr int64_t kLongestHoldMs = 1000;
 
+enum class Outcome : uint8_t { kSwapped, kMissed, kOutdated };
+
 struct Plan {
   MemoryContext memory;
   std::span<Oid> copied;
   std::span<Oid> kept;
   std::span<Oid> locks;
-  const char* settling;  // a query that needs the rows, and gives the statement to run last
+  const char* settling;  // a query that records old keys, and gives the statement to run last
   const char* statements;
 };
 
@@ -34,8 +37,8 @@ List* relations_in(Datum array) {
 }
 
 // The plan of the call's keys, also and shard. It raises any obstacle.
-Plan make_plan(FunctionCallInfo fcinfo) {
-  MemoryContext memory = AllocSetContextCreate(fcinfo->flinfo->fn_mcxt, "plan", 0, 8192, 8192);
+Plan make_plan(FunctionCallInfo fcinfo, MemoryContext parent) {
+  MemoryContext memory = AllocSetContextCreate(parent, "plan", 0, 8192, 8192);
   std::array<Oid, 3> types{TEXTARRAYOID, TEXTARRAYOID, INT8OID};
   std::array values{PG_GETARG_DATUM(0), PG_GETARG_DATUM(1), PG_GETARG_DATUM(2)};
   const auto null = [&](int n) { return PG_ARGISNULL(n) ? 'n' : ' '; };
@@ -71,6 +74,8 @@ Plan make_plan(FunctionCallInfo fcinfo) {
   return plan;
 }
 
+// These locks stop no reader or writer, and outlast a commit. They keep autovacuum from coming back
+// between two tries.
 void hold(std::span<Oid> relations) {
   lock_briefly(relations, ShareUpdateExclusiveLock);
   for (const Oid relation : relations) {
@@ -86,34 +91,43 @@ void release(std::span<const Oid> relations) {
   }
 }
 
-// Returns false, having let go of its locks, if it does not get them or the last round is too big.
-bool try_swap(const Plan& plan, int64_t queue_ms) {
+// It lets go of its locks if it does not get them all, if the plan now needs others, or if the last
+// round is too big.
+Outcome try_swap(FunctionCallInfo fcinfo, const Plan& first, int64_t queue_ms) {
   // For any lock that the statements need besides, since the application will be waiting.
   (void)set_config_option("lock_timeout", show_number(brief_queue_ms()), PGC_USERSET, PGC_S_SESSION,
                           GUC_ACTION_LOCAL, true, 0, false);
+  Plan plan{};
+  bool is_outdated = false;
   const char* last = nullptr;
+  std::span<Stamps> stamps;
   ErrorData* error = try_out(true, [&] {
-    if (!try_locks(plan.locks, AccessExclusiveLock, queue_ms)) let_go();
+    lock_functions();  // before the application has to wait
+    if (!try_locks(first.locks, AccessExclusiveLock, queue_ms)) let_go();
+    lock_definitions(first.locks);
+    plan = make_plan(fcinfo, CurTransactionContext);
+    is_outdated = !std::ranges::is_permutation(plan.locks, first.locks);
+    if (is_outdated) let_go();
     last = run(plan.settling);  // What its event triggers write is in the last round.
-    replay_within(plan.copied, kLongestLastRoundMs);
+    stamps = replay_within(plan.copied, kLongestLastRoundMs);
   });
   if (error != nullptr) {
     if (error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE) ReThrowError(error);
-    return false;
+    return is_outdated ? Outcome::kOutdated : Outcome::kMissed;
   }
-  run_parked(plan.copied, plan.kept, plan.statements);
-  if (last != nullptr) run(last);
-  return true;
+  run_parked(stamps, plan.kept, plan.statements, last);
+  return Outcome::kSwapped;
 }
 
 // A short round comes before each try, so that the last one has next to nothing to do.
-bool try_for_a_while(const Plan& plan, CatchUp& catch_up, Attempts& attempts) {
+bool try_for_a_while(FunctionCallInfo fcinfo, const Plan& plan, CatchUp& catch_up,
+                     Attempts& attempts) {
   const TimestampTz start = GetCurrentTimestamp();
   while (ms_since(start) < kLongestHoldMs && catch_up.has_short_round(plan.copied)) {
     const TimestampTz queued_at = GetCurrentTimestamp();
-    bool is_swapped = false;
-    transaction([&] { is_swapped = try_swap(plan, attempts.queue_ms(brief_queue_ms())); });
-    if (is_swapped) return true;
+    Outcome outcome{};
+    transaction([&] { outcome = try_swap(fcinfo, plan, attempts.queue_ms(brief_queue_ms())); });
+    if (outcome != Outcome::kMissed) return outcome == Outcome::kSwapped;
     transaction([&] { attempts.rest(plan.locks.front(), queued_at); });
   }
   return false;
@@ -124,20 +138,18 @@ bool try_for_a_while(const Plan& plan, CatchUp& catch_up, Attempts& attempts) {
 SQL_FUNCTION(snowflake_online_swap) {
   begin_step(fcinfo);
   transaction([] {});  // It ends whatever the call's arguments have done.
-  Plan plan{};
-  transaction([&] { plan = make_plan(fcinfo); });
   CatchUp catch_up;
   std::optional<Attempts> attempts;
-  for (bool is_swapped = plan.locks.empty(); !is_swapped;) {
+  for (bool is_swapped = false; !is_swapped;) {
+    Plan plan{};
+    transaction([&] { plan = make_plan(fcinfo, fcinfo->flinfo->fn_mcxt); });
+    if (plan.locks.empty()) break;
     catch_up.until_ready(plan.copied, plan.locks);
     if (!attempts.has_value()) attempts.emplace();
-    const Plan guess = plan;
-    transaction([&] { hold(guess.locks); });
-    transaction([&] { plan = make_plan(fcinfo); });
-    is_swapped = plan.locks.empty() || (std::ranges::is_permutation(plan.locks, guess.locks) &&
-                                        try_for_a_while(plan, catch_up, *attempts));
-    release(guess.locks);
-    MemoryContextDelete(guess.memory);
+    transaction([&] { hold(plan.locks); });
+    is_swapped = try_for_a_while(fcinfo, plan, catch_up, *attempts);
+    release(plan.locks);
+    MemoryContextDelete(plan.memory);
   }
   return end_step();
 }

@@ -49,7 +49,8 @@ void hang_on(Oid trigger, Oid side, DependencyType kind) {
   recordDependencyOn(&dependent, &holder, kind);
 }
 
-// Any change to a catalog row gives it another xmin, even one that is taken back later.
+// Any change to a catalog row gives it another xmin, even one that is taken back later. VACUUM and
+// ANALYZE write in place, and freezing leaves the raw xmin, so those do not count.
 void add_versions(StringInfo text, Oid catalog, Oid index, AttrNumber column, Oid value) {
   appendStringInfo(text, " %u:", value);
   for_each_match(catalog, index, {{column, ObjectIdGetDatum(value)}}, [&](HeapTuple row) {
@@ -66,6 +67,9 @@ List* indexes_of(Oid table) {
 
 std::array<char, 32> fingerprint(const Watch& watch) {
   StringInfo text = makeStringInfo();
+  // Version 1.2 did not hash this. The rows that it copied lack their history, so its watch is
+  // void.
+  appendStringInfoString(text, "stamped");
   add_versions(text, TriggerRelationId, TriggerOidIndexId, Anum_pg_trigger_oid, watch.trigger);
   for (const Oid heap : {watch.table, watch.copy}) {
     add_versions(text, RelationRelationId, ClassOidIndexId, Anum_pg_class_oid, heap);
@@ -133,7 +137,9 @@ std::optional<Sentinel> verify(const Watch& watch) {
   LockRelationOid(watch.copy, AccessShareLock);
   Relation map = table_open(watch.map, AccessShareLock);
   const std::optional<Sentinel> sentinel = read_sentinel(map);
+  const bool is_half_stamped = has_mark(map);
   table_close(map, AccessShareLock);
+  if (is_half_stamped) return std::nullopt;
   if (!sentinel.has_value()) return std::nullopt;
   if (sentinel->fingerprint != fingerprint(watch)) return std::nullopt;
   return sentinel;
@@ -147,7 +153,9 @@ std::pair<Watch, Sentinel> require_watch(Oid table) {
   if (!watch.has_value()) refuse(table, "an earlier step was left out or undone");
   const std::optional<Sentinel> sentinel = verify(*watch);
   if (!sentinel.has_value()) {
-    refuse(table, "since its copy began, it was altered or the server crashed or failed over");
+    refuse(table,
+           "its copy has to be made again, after DDL, a crash, a failover, an upgrade or a step "
+           "that failed as it committed");
   }
   return {*watch, *sentinel};
 }

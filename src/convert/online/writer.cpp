@@ -2,12 +2,35 @@
 
 #include "convert/online/sides.h"
 
-namespace snowflake {
+extern "C" {
+#include "access/heaptoast.h"
+}
 
-Writer::Writer(const Watch& watch, Relation table)
+namespace snowflake {
+namespace {
+
+// Our snapshot does not keep a dead version's TOASTed values from being pruned. Once they are gone,
+// no snapshot can see the version, and this returns null. heap_fetch_toast_slice() raises the
+// error.
+HeapTuple fetch_toasted_values(HeapTuple dead, TupleDesc columns) {
+  if (!HeapTupleHasExternal(dead)) return dead;
+  MemoryContext caller = CurrentMemoryContext;
+  HeapTuple whole = nullptr;
+  ErrorData* error = try_out(false, [&] {
+    MemoryContextSwitchTo(caller);
+    whole = toast_flatten_tuple(dead, columns);
+  });
+  if (error != nullptr && error->sqlerrcode != ERRCODE_DATA_CORRUPTED) ReThrowError(error);
+  return whole;
+}
+
+}  // namespace
+
+Writer::Writer(const Watch& watch, Relation table, Stamps& stamps)
     : table_(table),
       copy_(table_open(watch.copy, RowExclusiveLock)),
       map_(table_open(watch.map, RowExclusiveLock)),
+      stamps_(stamps),
       widened_(widened_columns(watch)),
       executor_(CreateExecutorState()),
       bulk_(GetBulkInsertState()),
@@ -50,7 +73,8 @@ void Writer::prepare_indexes() {
 }
 
 void Writer::close() {
-  flush();
+  end_page();
+  CommandCounterIncrement();
   for (const Index& index : indexes_) {
 #if PG_VERSION_NUM >= 170000
     index_insert_cleanup(index.relation, index.info);
@@ -82,7 +106,7 @@ HeapTuple Writer::widen(TupleTableSlot* row) {
   return heap_form_tuple(RelationGetDescr(copy_), values_.data(), nulls_.data());
 }
 
-void Writer::replace(ItemPointerData place, TupleTableSlot* row) {
+void Writer::replace(ItemPointerData place, TupleTableSlot* row, std::optional<Life> life) {
   const BlockNumber page = ItemPointerGetBlockNumber(&place);
   const OffsetNumber offset = ItemPointerGetOffsetNumber(&place);
   MemoryContext caller = MemoryContextSwitchTo(page_memory_);
@@ -91,16 +115,23 @@ void Writer::replace(ItemPointerData place, TupleTableSlot* row) {
     page_ = page;
     places_ = read_places(map_, page);
   }
-  ItemPointerData& copied = places_[offset - 1];
-  if (ItemPointerIsValid(&copied)) delete_as_moved(copy_, &copied);
-  ItemPointerSetInvalid(&copied);
-  if (row != nullptr) {
-    HeapTuple widened = widen(row);
+  Entry& entry = places_[offset - 1];
+  if (entry.is_live()) {
+    simple_heap_delete(copy_, &entry.row);
+    stamps_.add_erasure(std::exchange(entry, {}).row);
+  }
+  // A place is reused only after its xmax has ended, so the same xmax means the same version.
+  const bool is_dead = life.has_value() && !life->is_live();
+  const bool is_wanted = life.has_value() && !(is_dead && life->died == entry.died());
+  HeapTuple widened = is_wanted ? widen(row) : nullptr;
+  if (is_wanted && is_dead) widened = fetch_toasted_values(widened, RelationGetDescr(copy_));
+  if (widened != nullptr) {
     MemoryContextSwitchTo(lasting_);
     if (rows_[pending_] == nullptr) {
       rows_[pending_] = MakeSingleTupleTableSlot(RelationGetDescr(copy_), &TTSOpsHeapTuple);
     }
     ExecStoreHeapTuple(widened, rows_[pending_], true);
+    lives_[pending_] = *life;
     offsets_[pending_++] = offset;
   }
   MemoryContextSwitchTo(caller);
@@ -120,8 +151,8 @@ void Writer::check(TupleTableSlot* row) {
   }
 }
 
-// In the middle of a round a key can be there twice, so uniqueness is not checked. At its end the
-// copy has what the table had at one moment.
+// Mirrors ExecInsertIndexTuples(). In the middle of a round a key can be there twice, so uniqueness
+// is not checked. At its end the copy's live rows are those that the table had at one moment.
 void Writer::index(TupleTableSlot* row) {
   std::array<Datum, INDEX_MAX_KEYS> values;
   std::array<bool, INDEX_MAX_KEYS> nulls;
@@ -142,13 +173,15 @@ void Writer::end_page() {
     table_multi_insert(copy_, rows_.data(), pending_, GetCurrentCommandId(true), 0, bulk_);
   }
   for (int i = 0; i < pending_; ++i) {
-    places_[offsets_[i] - 1] = rows_[i]->tts_tid;
+    places_[offsets_[i] - 1] = {rows_[i]->tts_tid};
+    stamps_.add(rows_[i]->tts_tid, lives_[i]);
     GetPerTupleExprContext(executor_)->ecxt_scantuple = rows_[i];
-    check(rows_[i]);
+    if (lives_[i].is_live()) check(rows_[i]);
     index(rows_[i]);
     ResetPerTupleExprContext(executor_);
     ExecClearTuple(rows_[i]);
   }
+  delete_dead_rows();
   write_places(map_, page_, places_);
   page_ = InvalidBlockNumber;
   pending_ = 0;
@@ -157,9 +190,16 @@ void Writer::end_page() {
   CHECK_FOR_INTERRUPTS();
 }
 
-void Writer::flush() {
-  end_page();
+// The server's own delete also removes the TOASTed values, and marks the page for pruning.
+void Writer::delete_dead_rows() {
+  if (std::ranges::all_of(std::span(lives_).first(pending_), &Life::is_live)) return;
   CommandCounterIncrement();
+  for (int i = 0; i < pending_; ++i) {
+    if (lives_[i].is_live()) continue;
+    Entry& entry = places_[offsets_[i] - 1];
+    delete_as_moved(copy_, &entry.row);
+    entry = Entry::dead(lives_[i].died);
+  }
 }
 
 }  // namespace snowflake

@@ -1,20 +1,19 @@
 // Writes a table's rows to its copy, one page of the table at a time, and keeps the map.
 #pragma once
 
-#include "convert/online/watch.h"
+#include "convert/online/stamps.h"
 
 namespace snowflake {
 
 // It runs the code in the table's indexes and checks, so use it within as_owner().
 class Writer {
  public:
-  Writer(const Watch& watch, Relation table);
+  Writer(const Watch& watch, Relation table, Stamps& stamps);
   void close();
 
-  // Whatever the copy has for that place is deleted. The row, if any, is put there instead.
-  void replace(ItemPointerData place, TupleTableSlot* row);
-  // Afterwards the same places can be replaced again.
-  void flush();
+  // Erases the live row that the copy has for that place, if any. If there is a life, the row is
+  // put there instead. One writer takes each place once, in order.
+  void replace(ItemPointerData place, TupleTableSlot* row, std::optional<Life> life);
 
  private:
   struct Index {
@@ -29,10 +28,12 @@ class Writer {
   void check(TupleTableSlot* row);
   void index(TupleTableSlot* row);
   void end_page();
+  void delete_dead_rows();
 
   Relation table_;
   Relation copy_;
   Relation map_;
+  Stamps& stamps_;
   Bitmapset* widened_;
   EState* executor_;
   BulkInsertState bulk_;
@@ -47,6 +48,7 @@ class Writer {
   int pending_ = 0;
   std::array<TupleTableSlot*, MaxHeapTuplesPerPage> rows_{};
   std::array<OffsetNumber, MaxHeapTuplesPerPage> offsets_{};
+  std::array<Life, MaxHeapTuplesPerPage> lives_{};
   std::span<Datum> values_;
   std::span<bool> nulls_;
 };

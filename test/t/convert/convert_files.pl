@@ -37,7 +37,8 @@ my $horizons = $server->sql(q{SELECT relfrozenxid, relminmxid FROM pg_class WHER
 my $expected = $server->sql($rows);
 my $file = $server->sql(q{SELECT pg_relation_filenode('wide')});
 
-$server->sql("$swap; BEGIN; TRUNCATE parent, wide, fleeting; ROLLBACK");
+# The commit flushes the rollback's record. Without that, recovery can fail on the unlogged table's new file.
+$server->sql("$swap; BEGIN; TRUNCATE parent, wide, fleeting; ROLLBACK; COMMENT ON TABLE audit IS 'flushed'");
 is($server->sql('SELECT count(*) FROM fleeting'), 500, 'an unlogged table is converted');
 $server->crash;
 $server->start;

@@ -112,11 +112,6 @@ $server->sql('UPDATE parent SET n = -n WHERE id <= 100 OR id = 900; VACUUM paren
 converts($swap, 'a unique index is not checked in the middle of a round');
 
 start_over();
-my $reader = $server->session;
-$reader->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT');
-refuses("SET lock_timeout = 100; $swap", '55P03', 'the swap waits for a snapshot that would find the copies behind');
-$reader->quit;
-
 $server->sql(<<'SQL' =~ s/DIR/$server->basedir/er);
 CREATE FUNCTION meddle() RETURNS event_trigger LANGUAGE plpgsql SET search_path = public AS $$BEGIN
 	IF tg_tag = 'ALTER SEQUENCE' AND current_setting('test.meddle', true) <> '' THEN EXECUTE current_setting('test.meddle'); END IF;

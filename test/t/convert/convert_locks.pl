@@ -68,7 +68,7 @@ $server->sql(
 	q{ALTER TABLE child SET (autovacuum_enabled = on, autovacuum_vacuum_cost_delay = 100, autovacuum_vacuum_cost_limit = 1);
 	  UPDATE child SET n = n; UPDATE child SET n = n; UPDATE child SET n = n});
 $server->wait_for(q{SELECT count(*) > 0 FROM pg_stat_progress_vacuum WHERE relid = 'child'::regclass});
-my $finish = $server->launch((grep { /_watch.*child/ } @steps)[0]);
+my $finish = start_step($server, (grep { /_watch.*child/ } @steps)[0], 'watch', 'deadlock_timeout=3s');
 $server->wait_for(q{SELECT count(*) > 0 FROM pg_locks WHERE NOT granted AND relation = 'child'::regclass});
 is($server->complaint($write), q{}, 'a wait for autovacuum holds up no writer');
 like(($finish->())[1], qr/\A(?!.*ERROR).*waiting for autovacuum process/s, 'autovacuum is named, and yields');
@@ -125,7 +125,7 @@ CREATE FUNCTION echo() RETURNS boolean LANGUAGE plpgsql AS $$BEGIN
 	RETURN true;
 END$$;
 CREATE INDEX ON child (n);
-ALTER TABLE parent ADD CHECK (id < 0 OR echo());
+ALTER TABLE parent ADD CHECK (CASE id WHEN 1 THEN echo() END);
 SQL
 ($swap) = run_before($server, qr/_swap/, split /\n/, $server->sql("$online)"));
 $server->sql('UPDATE parent SET n = n WHERE id = 1');
