@@ -10,8 +10,20 @@ use Server;
 use Test::More;
 
 my $text = slurp_file("$ENV{SOURCE_DIR}/clients/vectors.json");
-my $made = Server->create('main')->sql(slurp_file("$ENV{SOURCE_DIR}/clients/vectors.sql"));
+my $server = Server->create('main');
+my $made = $server->sql(slurp_file("$ENV{SOURCE_DIR}/clients/vectors.sql"));
 ok("$made\n" eq $text, 'clients/vectors.json is up to date');
+
+# The formulas are run as the protocol's page prints them.
+my $page = slurp_file("$ENV{SOURCE_DIR}/docs/pool-protocol.md");
+for my $vector (@{ decode_json($text) })
+{
+	my %value = (%{$vector}{qw(epoch_ms tick_ms)}, map { /^(time|shard|sequence)=(\d+)/ ? ("$1_bits" => $2) : () } split q{ }, $vector->{layout});
+	my $query = join q{}, 'SELECT layout_end_ms::bigint FROM ', join(', ', map { "CAST($value{$_} AS bigint) $_" } keys %value),
+	  map { ', LATERAL (SELECT ' . ($page =~ /^$_ += (.*)/m)[0] =~ s/min/least/gr =~ s/2 \^/2::numeric ^/r . " AS $_) of_$_" }
+	  qw(low_bits tick_count layout_end_ms);
+	is($server->sql($query), $vector->{end_ms}, "the page gives the end of $vector->{name}");
+}
 
 my @drivers = start_each();
 for my $vector (@{ decode_json($text) })
