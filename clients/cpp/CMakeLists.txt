@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.16)
-project(snowflake VERSION 1.2.0 LANGUAGES CXX)
+project(snowflake VERSION 1.3.0 LANGUAGES CXX)
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
@@ -11,10 +11,11 @@ find_package(Threads REQUIRED)
 get_filename_component(core_parent ../../src ABSOLUTE)
 
 add_library(snowflake_client
-  src/client.cpp src/errors.cpp src/holder.cpp src/libpq.cpp src/printed_layout.cpp src/tenure.cpp)
+  src/client.cpp src/conninfo.cpp src/errors.cpp src/forks.cpp src/holder.cpp src/libpq.cpp
+  src/printed_layout.cpp src/tenure.cpp)
 add_library(snowflake::client ALIAS snowflake_client)
 set_target_properties(snowflake_client PROPERTIES
-  EXPORT_NAME client POSITION_INDEPENDENT_CODE ON SOVERSION 1.2)
+  EXPORT_NAME client POSITION_INDEPENDENT_CODE ON SOVERSION 1.3)
 target_compile_features(snowflake_client PUBLIC cxx_std_20)
 target_include_directories(snowflake_client PUBLIC
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include;${core_parent}>"

@@ -51,6 +51,13 @@ cp "$shop/node/example1.mjs" "$shop/node/typed.mts"
 for example in "$shop"/node/*.[cm]js; do gives_an_id node "$example"; done
 pass "the Node client runs from its tarball, imported and required, with its types"
 
+cp -r "$archive/clients/node" "$shop/folder"
+mkdir "$shop/linked"
+cp "$shop/node/example1.mjs" "$shop/linked"
+(cd "$shop/linked" && quietly npm init -y && quietly npm install --no-audit --no-fund "$shop/folder")
+gives_an_id node "$shop/linked/example1.mjs"
+pass "the Node client builds when its folder is installed"
+
 quietly with_ccache cmake -S "$archive/clients/cpp" -B "$shop/library"
 quietly with_ccache cmake --build "$shop/library"
 quietly cmake --install "$shop/library" --prefix "$shop/prefix"

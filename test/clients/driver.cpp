@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <deque>
 #include <future>
 #include <iostream>
@@ -117,6 +118,8 @@ std::string run(std::istringstream in) {
     in_threads(static_cast<int>(number), count);
   } else if (command == "close") {
     clients.back()->close();
+  } else if (command == "atexit") {
+    std::atexit([] { take(*clients.back(), 5000); });
   } else if (command == "forget") {
     delete clients.back();
     clients.pop_back();
@@ -138,6 +141,7 @@ std::string kind_of(const snowflake::Error& error) {
 
 int main(int, char** arguments) {
   record_file = open(arguments[1], O_WRONLY | O_APPEND | O_CREAT, 0644);
+  std::signal(SIGUSR2, [](int) { clients.back()->close(); });
   for (std::string line; std::getline(std::cin, line) && !line.empty();) {
     try {
       line = "ok " + run(std::istringstream(line));

@@ -77,6 +77,9 @@ const commands = {
     await Promise.all(Array.from({ length }, (_, n) => take(clients[n % clients.length], Number(count))));
   },
   close: () => clients.at(-1).close(),
+  atexit() {
+    process.on('exit', () => take(clients.at(-1), 5000, true));
+  },
   async forget() {
     clients.pop();
     await setTimeout(0);
@@ -85,6 +88,7 @@ const commands = {
 };
 
 if (isMainThread) {
+  process.on('SIGUSR2', commands.close);
   for await (const line of createInterface({ input: process.stdin })) {
     if (!line) break;
     const [command, number, ...rest] = line.split(' ');

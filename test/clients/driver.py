@@ -1,20 +1,23 @@
 """Drives the Python client, or its asyncio form, by the commands of test/lib/Driver.pm."""
 
 import asyncio
+import atexit
 import gc
 import inspect
 import os
 import pickle
 import select
+import signal
 import sys
+import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 
 import pg_snowflake
-from pg_snowflake import _client, _holder, aio
+from pg_snowflake import _client, aio
 
 if "FAKETIME_TIMESTAMP_FILE" in os.environ:  # under libfaketime, time.sleep fails with EINVAL
-    _client.sleep = _holder.sleep = lambda seconds: select.select([], [], [], seconds)
+    time.sleep = lambda seconds: select.select([], [], [], seconds)
 
 is_async = sys.argv[1] == "asyncio"
 module = aio if is_async else pg_snowflake
@@ -111,13 +114,15 @@ async def run(command, number="0", text=""):
             await in_threads(int(number), int(text))
         case "close":
             clients[-1].close()
+        case "atexit":
+            atexit.register(lambda: asyncio.run(take(clients[-1], 5000)))
         case "forget":
             clients.pop()
             gc.collect()
         case "pickle":
             clients.append(pickle.loads(pickle.dumps(clients[-1])))
         case "unhook":
-            _client._clients.clear()
+            _client._families.clear()
         case "one-pid":
             _client.getpid = aio.getpid = lambda pid=os.getpid(): pid
         case "turns":
@@ -143,4 +148,5 @@ async def main():
         print(reply.replace("\n", " "), flush=True)
 
 
+signal.signal(signal.SIGUSR2, lambda *_: clients[-1].close())
 asyncio.run(main())

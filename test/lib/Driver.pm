@@ -7,6 +7,8 @@
 #   last                                the last ID of a take, even of one that failed
 #   decode ID [LAYOUT]                  gives its time, shard and sequence
 #   fork CHILDREN COUNT, threads THREADS COUNT, close, forget
+#   atexit                              takes an ID as the process ends; it comes before connect
+# SIGUSR2 closes the last client, in the signal's handler.
 package Driver;
 
 use strict;
@@ -19,7 +21,7 @@ use PostgreSQL::Test::Utils qw(slurp_file);
 use Server;
 use Test::More;
 
-our @EXPORT_OK = qw(kinds create_pool set_pool start_each url_of each_answers);
+our @EXPORT_OK = qw(kinds program_of create_pool set_pool start_each url_of each_answers);
 
 my (%program, @started);
 my $records = PostgreSQL::Test::Utils::tempdir();
@@ -48,18 +50,23 @@ sub url_of
 	return sprintf 'postgresql://%s@%s:%d/%s', $user // 'shop', $server->host =~ s{/}{%2F}gr, $server->port, $database;
 }
 
-# The words after the kind come before the program, as `env` does.
-sub start
+sub program_of
 {
-	my ($class, $kind, @prefix) = @_;
-	$program{$kind} //= do {
+	my ($kind) = @_;
+	return $program{$kind} //= do {
 		my ($path, $log);
 		IPC::Run::run([ "$ENV{SOURCE_DIR}/test/clients/build", "$ENV{TESTDIR}/drivers", $kind ], '>', \$path, '2>', \$log)
 		  or croak "cannot build the $kind client: $log";
 		$path =~ s/\n//r;
 	};
+}
+
+# The words after the kind come before the program, as `env` does.
+sub start
+{
+	my ($class, $kind, @prefix) = @_;
 	my $self = bless { kind => $kind, in => q{}, out => q{}, timer => IPC::Run::timeout($patience) }, $class;
-	$self->{run} = IPC::Run::start([ @prefix, $program{$kind}, "$records/" . @started ],
+	$self->{run} = IPC::Run::start([ @prefix, program_of($kind), "$records/" . @started ],
 		\$self->{in}, \$self->{out}, \$self->{errors}, $self->{timer});
 	push @started, $self;
 	return $self;
@@ -78,7 +85,7 @@ sub order
 	my ($self, $line) = @_;
 	$self->{timer}->start($patience);
 	$self->{in} .= "$line\n";
-	$self->{run}->pump while length $self->{in};
+	$self->{run}->pump_nb while length $self->{in};    # pump would wait for the answer
 	return $self;
 }
 

@@ -11,12 +11,13 @@
 namespace snowflake {
 
 using Monotonic = std::chrono::steady_clock;
+using MakeReserve = std::function<Reserve(const std::atomic<bool>& is_closed)>;
 
 class Holder {
  public:
-  Holder(const Reserve& reserve, std::chrono::milliseconds timeout, uint64_t forks)
-      : forks(forks), reserve_(reserve), timeout_(timeout) {}
-  ~Holder() { close(); }
+  Holder(const MakeReserve& make_reserve, std::chrono::milliseconds timeout, uint64_t forks)
+      : forks(forks), make_reserve_(make_reserve), timeout_(timeout) {}
+  ~Holder();
 
   int64_t next_id() {
     const int64_t id = take(Monotonic::now());
@@ -44,15 +45,20 @@ class Holder {
   int64_t open(Fields tick);
   void await_span(Lock& lock, Monotonic::time_point since);
   void keep_renewing();
+  Reservation request(const Reserve& reserve, std::optional<int64_t> shard,
+                      std::optional<int64_t> end_ms);
   void accept(const Reservation& grant, Monotonic::time_point sent);
   void publish_tick_end();
+  void notice_suspension();
 
   std::atomic<int64_t> last_id_ = 0;
   std::atomic<Monotonic::time_point> open_until_{};
   int64_t sequence_mask_ = 0;  // these two are set once, before a tick is open
   int64_t step_ = 0;
 
-  const Reserve& reserve_;
+  std::atomic<bool> is_closed_ = false, is_requesting_ = false;
+
+  const MakeReserve& make_reserve_;
   const std::chrono::milliseconds timeout_;
   std::mutex mutex_;  // for all that follows
   std::condition_variable wanted_, answered_;
@@ -61,7 +67,9 @@ class Holder {
   std::exception_ptr failure_;
   Monotonic::time_point failure_sent_;
   bool is_wanted_ = false;
-  bool is_closed_ = false;
+  std::optional<int64_t> held_shard_, held_end_ms_;
+  int64_t wall_us_ = 0, wall_lead_us_ = 0;  // at the last look; the lead is over Monotonic
+  Monotonic::time_point resumed_;
 };
 
 }  // namespace snowflake

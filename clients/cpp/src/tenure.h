@@ -13,6 +13,7 @@ class Tenure {
 
   const Layout& layout() const { return layout_; }
   void accept(const Reservation& grant, int64_t sent_us, int64_t now_us);
+  void drop_spans() { spans_.clear(); }
 
   // Drops the spans that are used up or past, and adds up the rest.
   int64_t remaining_ms(int64_t now_us);

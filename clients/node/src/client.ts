@@ -1,10 +1,10 @@
-import { performance } from 'node:perf_hooks';
-import { setImmediate, setTimeout } from 'node:timers/promises';
 import type { ClientConfig } from 'pg';
-import { reserveByPg } from './driver.js';
+import { block, monotonic, rest, sleep } from './clock.js';
+import { readConfig, reserveByPg } from './driver.js';
 import { SetupError } from './errors.js';
-import { Holder, type Reserve } from './holder.js';
+import { Holder, type Reserve, type ReserveSync } from './holder.js';
 import type { Fields, Layout } from './layout.js';
+import { reserveInThread } from './reserve-thread.js';
 
 export interface Options {
   /** The extension's schema, if it is not on the search_path. */
@@ -14,39 +14,41 @@ export interface Options {
 }
 
 const forgotten = new FinalizationRegistry<Holder>((holder) => holder.close());
-const neverSet = new Int32Array(new SharedArrayBuffer(4));
 
 /** Its state is private, so no copy of it can reach a worker or another process. */
 export class Client {
   readonly #holder: Holder;
+  readonly #reserveSync: ReserveSync | undefined;
 
-  constructor(holder: Holder, readonly layout: Layout) {
+  constructor(holder: Holder, readonly layout: Layout, reserveSync?: ReserveSync) {
     this.#holder = holder;
+    this.#reserveSync = reserveSync;
     forgotten.register(this, holder);
   }
 
   async next(): Promise<bigint> {
     const holder = this.#holder;
-    const now = performance.now();
+    const now = monotonic();
     if (holder.isOpen(now)) return holder.take();
     // A caller that awaits nothing else would starve the renewal.
-    if (now >= holder.dueAt) await setImmediate();
-    for (const since = performance.now(); ;) {
-      const pauseMs = holder.open(performance.now());
+    if (now >= holder.dueAt) await sleep(0);
+    for (const since = monotonic(); ;) {
+      const pauseMs = holder.open(monotonic());
       if (pauseMs === 0) return holder.take();
-      await setTimeout(pauseMs ?? holder.ask(since));
+      await sleep(pauseMs ?? holder.ask(since));
     }
   }
 
-  /** Throws where next would wait for the database. After a spent tick it blocks until the next. */
+  /** As next, but it blocks where next would await. */
   nextSync(): bigint {
     const holder = this.#holder;
-    for (;;) {
-      const now = performance.now();
-      const pauseMs = holder.open(now) ?? holder.refuse(now);
-      if (pauseMs === 0) return holder.take();
-      Atomics.wait(neverSet, 0, 0, pauseMs);
+    for (const since = monotonic(); !holder.isOpen(since);) {
+      const pauseMs = holder.open(monotonic());
+      if (pauseMs === 0) break;
+      if (pauseMs) block(pauseMs);
+      else holder.renewSync(this.#reserveSync, since);
     }
+    return holder.take();
   }
 
   decode(id: bigint | string): Fields {
@@ -57,6 +59,14 @@ export class Client {
   close(): void {
     this.#holder.close();
   }
+}
+
+/** Fake timers can stop process.nextTick, and with it all of this thread's sockets. */
+async function areTicksFrozen(): Promise<boolean> {
+  let hasRun = false;
+  process.nextTick(() => (hasRun = true));
+  await rest(0);
+  return !hasRun;
 }
 
 /** Takes a URL, the settings of a pg.Client, or a function that runs the statement. */
@@ -70,12 +80,24 @@ export async function connect(
   if (typeof source === 'object' && (source instanceof URL || 'query' in source)) {
     throw new SetupError('cannot connect to this object\nGive a string, settings or a function.');
   }
-  const holder = new Holder(typeof source === 'function' ? source : reserveByPg(source, schema), timeoutMs);
+  let makeReserve: (closed: AbortSignal) => Reserve, reserveSync;
+  if (typeof source === 'function') {
+    makeReserve = () => source;
+  } else {
+    const config = readConfig(source);
+    const inThread = (reserveSync = reserveInThread(config, schema, timeoutMs));
+    makeReserve = (closed) => {
+      const reserve = reserveByPg(config, schema, closed);
+      return async (shard, endMs, signal) =>
+        inThread && await areTicksFrozen() ? inThread(shard, endMs) : reserve(shard, endMs, signal);
+    };
+  }
+  const holder = new Holder(makeReserve, timeoutMs);
   try {
-    for (const since = performance.now(); !holder.tenure;) await setTimeout(holder.ask(since));
+    for (const since = monotonic(); !holder.tenure;) await sleep(holder.ask(since));
   } catch (error) {
     holder.close();
     throw error;
   }
-  return new Client(holder, holder.tenure.layout);
+  return new Client(holder, holder.tenure.layout, reserveSync);
 }

@@ -31,7 +31,7 @@ export class ClosedError extends SnowflakeError {
   override name = 'ClosedError';
 }
 
-/** nextSync has no span, and cannot wait for the one that is on its way. */
+/** nextSync has no span, and cannot block for the one that is on its way. */
 export class NotReadyError extends SnowflakeError {
   override name = 'NotReadyError';
 }

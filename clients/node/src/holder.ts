@@ -1,16 +1,18 @@
-// The generator, and the timer that renews its span. No method waits, and nothing here keeps a
-// process alive.
-import { performance } from 'node:perf_hooks';
+// The generator, and the timer that renews its span. Nothing here keeps a process alive.
+import { after, monotonic, SuspendWatch } from './clock.js';
 import { ClosedError, explain, NotReadyError, SnowflakeError } from './errors.js';
 import { readGrant, Tenure } from './tenure.js';
 
 /** Calls snowflake_reserve with a shard and an end_ms, and gives the row. */
 export type Reserve =
   (shard: number | null, endMs: number | null, signal: AbortSignal) => PromiseLike<unknown>;
+export type ReserveSync = (shard: number | null, endMs: number | null) => unknown;
 
+export const REQUEST_SHARE = 0.8; // of the timeout. The rest is for canceling, before the caller goes on.
 const LEAST_PAUSE_MS = 20; // between two requests
 const RETRY_MS = 1000;
 const FRESH_MS = 100; // for so long a failure answers callers, without a new request
+const SLICE_MS = 100; // a request's time is counted in these
 
 export class Holder {
   tenure: Tenure | undefined;
@@ -20,10 +22,13 @@ export class Holder {
   readonly #timeoutMs: number;
   #held: [number | null, number | null] = [null, null];
   #request: AbortController | undefined;
-  #timer: NodeJS.Timeout | undefined;
+  #clearTimer = (): void => undefined;
   #answeredAt = -Infinity;
   #failure: { error: SnowflakeError; sent: number } | undefined;
   #isClosed = false;
+  readonly #closing = new AbortController();
+  readonly #watch = new SuspendWatch();
+  #resumedAt = -Infinity;
 
   // The open tick.
   #nextId = 0n;
@@ -31,8 +36,8 @@ export class Holder {
   #left = 0;
   #openUntil = -Infinity;
 
-  constructor(reserve: Reserve, timeoutMs: number) {
-    this.#reserve = reserve;
+  constructor(makeReserve: (closed: AbortSignal) => Reserve, timeoutMs: number) {
+    this.#reserve = makeReserve(this.#closing.signal);
     this.#timeoutMs = timeoutMs;
   }
 
@@ -53,6 +58,7 @@ export class Holder {
     if (this.isOpen(now)) return 0;
     const { tenure } = this;
     if (!tenure || this.#isClosed) return undefined;
+    this.#noticeSuspension();
     const pauseMs = tenure.pauseMs(now);
     if (pauseMs > 0) return pauseMs;
     const tick = tenure.takeTick(now);
@@ -71,55 +77,101 @@ export class Holder {
 
   /** For a caller that has had no span since then: throws, or says how long to sleep. */
   ask(since: number): number {
-    if (this.#isClosed) throw new ClosedError('the client is closed\nConnect anew.');
+    this.#refuseIfClosed();
     if (this.#failure && this.#failure.sent >= since - FRESH_MS) throw this.#failure.error;
-    const now = performance.now();
-    if (now - since > this.#timeoutMs) throw explain(`no span within ${this.#timeoutMs} ms`);
-    if (!this.#request && now - this.#answeredAt >= LEAST_PAUSE_MS) void this.#renew();
-    return Math.min(1 + (now - since) / 8, 50);
+    const waitedMs = monotonic() - since;
+    if (waitedMs >= this.#timeoutMs) throw explain(`no span within ${this.#timeoutMs} ms`);
+    if (!this.#request && monotonic() - this.#answeredAt >= LEAST_PAUSE_MS) void this.#renew();
+    return Math.min(1 + waitedMs / 8, 50, this.#timeoutMs - waitedMs);
   }
 
-  /** For a caller that cannot wait. */
-  refuse(now: number): never {
-    this.ask(now);
-    throw this.#failure?.error ?? new NotReadyError(
-      'the span ended while the event loop was not running\nUse await next(), which waits for a new one.');
+  /** For a caller that has no span and cannot await one. Blocks for it, or throws. */
+  renewSync(reserve: ReserveSync | undefined, since: number): void {
+    this.#refuseIfClosed();
+    // While the event loop keeps trying a database that is away, callers must not block it.
+    const sent = monotonic();
+    if (!reserve || (this.#failure && sent < this.dueAt + RETRY_MS) || sent - since > this.#timeoutMs * 0.2) {
+      this.ask(sent);
+      throw this.#failure?.error ?? new NotReadyError(
+        'the span has ended, and the next one has not come yet\nUse await next(), which waits for it.');
+    }
+    this.#request?.abort();
+    try {
+      this.#accept(reserve(...this.#held), sent);
+    } catch (thrown) {
+      throw (this.#failure = { error: explain(thrown), sent }).error;
+    } finally {
+      this.#schedule();
+    }
   }
 
   close(): void {
     this.#isClosed = true;
     this.#left = 0;
-    clearTimeout(this.#timer);
+    this.#clearTimer();
     this.#request?.abort();
+    this.#closing.abort();
   }
 
+  #refuseIfClosed(): void {
+    if (this.#isClosed) throw new ClosedError('the client is closed\nConnect anew.');
+  }
+
+  /** The spans may be long past, or be in use in other copies of a snapshot. */
+  #noticeSuspension(): void {
+    if (!this.#watch.haveClocksParted()) return;
+    this.tenure?.dropSpans();
+    this.#left = 0;
+    this.#held = [null, null];
+    this.#failure = undefined;
+    this.#resumedAt = monotonic();
+  }
+
+  /** One request at a time: a function that ignores its signal is waited for. */
   async #renew(): Promise<void> {
-    clearTimeout(this.#timer);
+    this.#clearTimer();
+    this.#noticeSuspension();
     const request = (this.#request = new AbortController());
-    const sent = (this.dueAt = performance.now());
+    const sent = monotonic();
+    this.#limit(request, this.#timeoutMs * REQUEST_SHARE);
     try {
-      const grant = readGrant(await new Promise((resolve, reject) => {
-        this.#timer = setTimeout(reject, this.#timeoutMs, `no reply within ${this.#timeoutMs} ms`).unref();
-        Promise.resolve(this.#reserve(...this.#held, request.signal)).then(resolve, reject);
-      }));
-      this.#held = [grant.shard, grant.endMs];
-      const tenure = this.tenure ?? new Tenure(grant.layout);
-      tenure.accept(grant, sent, performance.now());
-      this.tenure = tenure;
-      this.#openUntil = tenure.tickEndsAt();
-      this.#failure = undefined;
+      const row = await this.#reserve(...this.#held, request.signal);
+      request.signal.throwIfAborted(); // a canceled grant may not have reached the standbys
+      this.#accept(row, sent);
     } catch (thrown) {
-      this.#failure = { error: explain(thrown), sent };
-      request.abort();
+      if (this.#request === request) this.#failure = { error: explain(thrown), sent };
     }
-    clearTimeout(this.#timer);
+    if (this.#request === request) this.#schedule();
+  }
+
+  /** Time in which the event loop was blocked does not count, since a login takes many turns. */
+  #limit(request: AbortController, leftMs: number): void {
+    const start = (this.dueAt = monotonic());
+    if (leftMs <= 0) return request.abort(new Error(`no reply within ${this.#timeoutMs * REQUEST_SHARE} ms`));
+    this.#clearTimer = after(Math.min(leftMs, SLICE_MS),
+      () => this.#limit(request, leftMs - Math.min(monotonic() - start, 2 * SLICE_MS)));
+  }
+
+  #accept(row: unknown, sent: number): void {
+    const grant = readGrant(row);
+    this.#noticeSuspension();
+    if (sent < this.#resumedAt) return;
+    this.#held = [grant.shard, grant.endMs];
+    const tenure = this.tenure ?? new Tenure(grant.layout);
+    tenure.accept(grant, sent, monotonic());
+    this.tenure = tenure;
+    this.#openUntil = tenure.tickEndsAt();
+    this.#failure = undefined;
+  }
+
+  #schedule(): void {
+    this.#clearTimer();
     this.#request = undefined;
     if (this.#isClosed) return;
-
-    const now = (this.#answeredAt = performance.now());
+    const now = (this.#answeredAt = monotonic());
     const thirdMs = (this.tenure?.remainingMs(now) ?? 0) / 3 || RETRY_MS;
     const pauseMs = Math.max(this.#failure ? Math.min(thirdMs, RETRY_MS) : thirdMs, LEAST_PAUSE_MS);
     this.dueAt = now + pauseMs;
-    this.#timer = setTimeout(() => void this.#renew(), pauseMs).unref();
+    this.#clearTimer = after(pauseMs, () => void this.#renew());
   }
 }

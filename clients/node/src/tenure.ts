@@ -22,12 +22,14 @@ export function readGrant(row: unknown): Grant {
       shard: whole('shard'), startMs: whole('start_ms'), endMs: whole('end_ms'), nowMs: whole('now_ms'),
       layout: new Layout(columns['layout'] as string),
     };
-    if (grant.shard >= 0 && grant.shard < grant.layout.shardCount) return grant;
+    // With binary: true, node-postgres turns bytes into UTF-8's EF BF BD, which reads as 2037.
+    const isMangled = Math.floor(grant.nowMs / 2 ** 16) === 0x1efbfbd && Math.abs(grant.nowMs - Date.now()) > 1e8;
+    if (grant.shard >= 0 && grant.shard < grant.layout.shardCount && !isMangled) return grant;
   } catch {
     // As for a shard that does not fit.
   }
   throw new SetupError(
-    `cannot read the reply ${inspect(row, { depth: 0 })}\nReturn the row of snowflake_reserve.`);
+    `cannot read the reply ${inspect(row, { depth: 0 })}\nReturn the row of snowflake_reserve, in text format.`);
 }
 
 export class Tenure {
@@ -54,6 +56,10 @@ export class Tenure {
     // The server read its clock between the two, so a late reply does not set ours back.
     this.#offsetMs = Math.min(Math.max(this.#offsetMs, grant.nowMs - now), grant.nowMs + 1 - sent);
     this.#spans.push({ shard: grant.shard, startMs: roundUp(grant.startMs), endMs: roundUp(grant.endMs) });
+  }
+
+  dropSpans(): void {
+    this.#spans = [];
   }
 
   /** Drops the spans that are used up or past, and adds up the rest. */

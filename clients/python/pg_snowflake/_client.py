@@ -1,18 +1,39 @@
 """The client for threads, and what it shares with the one for asyncio."""
 
 import os
+from collections.abc import Callable
+from functools import partial
 from os import getpid
-from time import sleep
-from typing import Any
-from weakref import WeakSet, finalize
+from typing import Any, cast
+from weakref import WeakSet
 
-from ._driver import reserve_by_psycopg
+from ._clock import now_ms, sleep
+from ._conninfo import read_conninfo
+from ._driver import Driver
 from ._errors import ClosedError, SetupError
-from ._holder import Holder, Reserve, now_ms
-from ._layout import Fields
+from ._holder import Holder, MakeReserve, Reserve, T
+from ._layout import Fields, Layout
+
+
+class _Family:
+    """A client and its unpickled copies. In each process they share one holder."""
+
+    def __init__(self, make_reserve: MakeReserve) -> None:
+        self.name = os.urandom(16)
+        self.make_reserve = make_reserve
+        self.clients: WeakSet[Base] = WeakSet()
+        # By process, since a fork in C, such as uWSGI's, does not run Python's hooks.
+        self.holders: dict[int, Holder] = {}
+        _families.add(self)
+
+
+_families: WeakSet[_Family] = WeakSet()
+_pickled: dict[bytes, _Family] = {}  # they outlive their clients, for the next task's copy
 
 
 class Base:
+    _holders: dict[int, Holder]  # the family's, until this client is closed
+
     def __init__(self, source: str | Reserve, schema: str | None, timeout: float) -> None:
         if not (isinstance(source, str) or callable(source)):
             raise SetupError(f"cannot connect to a {type(source).__name__}\n"
@@ -20,46 +41,57 @@ class Base:
         if not 0 < timeout <= 3600:
             raise SetupError(f"the timeout is {timeout}\nGive seconds, above 0 and up to 3600.")
         self._arguments: tuple[object, str | None, float] = source, schema, timeout
-        self._reserve = source if callable(source) else reserve_by_psycopg(source, schema, timeout)
         self._is_closed = False
-        # By process, since a fork in C, such as uWSGI's, does not run Python's hooks.
-        self._holders: dict[int, Holder] = {}
-        _clients.add(self)
-        finalize(self, _abandon, self._holders)
+        if callable(source):
+            self._join(_Family(self._adapt(source, timeout)))
+        else:
+            self._join(_Family(partial(Driver, read_conninfo(source), schema, timeout)))
 
     def close(self) -> None:
         """Stops renewing. The shard is free again when its span ends."""
-        self._is_closed = True
-        if holder := self._holders.get(getpid()):
-            holder.close()
+        # It takes no lock, so a signal handler may call it.
+        self._is_closed, self._holders = True, {}
+        self._family.clients.discard(self)
+        if holder := self._family.holders.get(getpid()):
+            holder.ring()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A copy reserves a span of its own."""
-        return type(self), self._arguments
+        """No span is pickled: another process reserves its own."""
+        _pickled[self._family.name] = self._family
+        return type(self), self._arguments, self._family.name
+
+    def __setstate__(self, name: bytes) -> None:
+        self._family.name = name
+        self._join(_pickled.setdefault(name, self._family))
+
+    def _adapt(self, reserve: Any, timeout: float) -> MakeReserve:
+        return lambda is_wanted: cast(Reserve, reserve)
+
+    def _join(self, family: _Family) -> None:
+        self._family, self._holders = family, family.holders
+        family.clients.add(self)
+
+    def _known_layout(self) -> Layout | None:
+        """A closed client still decodes."""
+        holder = self._family.holders.get(getpid())
+        return holder.layout()[0] if holder else None
 
     def _holder(self) -> Holder:
+        family, pid = self._family, getpid()
         if self._is_closed:
             raise ClosedError("the client is closed\nConnect anew.")
-        pid = getpid()
-        for ancestor in set(self._holders) - {pid}:
-            self._holders.pop(ancestor, None)
-        return self._holders.setdefault(pid, Holder(self._reserve, self._arguments[2]))
-
-
-_clients: WeakSet[Base] = WeakSet()
-
-
-def _abandon(holders: dict[int, Holder]) -> None:
-    """The collector may run this anywhere, so it takes no lock."""
-    for holder in holders.values():
-        holder.is_closed = True
+        for ancestor in set(family.holders) - {pid}:
+            family.holders.pop(ancestor, None)
+        return family.holders.setdefault(
+            pid, Holder(family.make_reserve, self._arguments[2], family.clients))
 
 
 def _forget_spans() -> None:
     """In a new PID namespace, a child can have its parent's process id."""
-    for client in _clients:
-        _abandon(client._holders)  # gevent's threads live on in a child
-        client._holders.clear()
+    for family in _families:
+        for holder in family.holders.values():
+            holder.clients = ()  # gevent's threads live on in a child
+        family.holders.clear()
 
 
 if hasattr(os, "register_at_fork"):
@@ -78,27 +110,25 @@ class Client(Base):
         super().__init__(source, schema, timeout)
 
     def next_id(self) -> int:
-        holder = self._holders.get(getpid()) or self._holder()
-        if (id := holder.take()) is not None:
-            return id
-        since = now_ms()
-        while True:
-            id, pause = holder.take_from_new_tick(since)
-            if id is not None:
-                return id
-            sleep(pause)
+        id = (self._holders.get(getpid()) or self._holder()).take()
+        return self._until(Holder.new_id) if id is None else id
 
     def decode(self, id: int | str) -> Fields:
-        holder, since = self._holders.get(getpid()) or self._holder(), now_ms()
-        while holder.layout is None:
-            sleep(holder.ask(since))
-        return holder.layout.decode(id)
+        return (self._known_layout() or self._until(Holder.layout)).decode(id)
 
     def __enter__(self) -> "Client":
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _until(self, step: Callable[[Holder], tuple[T | None, float]]) -> T:
+        since = now_ms()
+        while True:
+            result, pause = (self._holders.get(getpid()) or self._holder()).attempt(step, since)
+            if result is not None:
+                return result
+            sleep(pause)
 
 
 def connect(source: str | Reserve = "", schema: str | None = None, timeout: float = 10) -> Client:

@@ -1,6 +1,7 @@
 """Why there is no ID, by what the caller can do about it."""
 
 import re
+from copy import copy
 
 
 class SnowflakeError(Exception):
@@ -29,6 +30,14 @@ class ClosedError(SnowflakeError):
     """The client was closed."""
 
 
+class ServerError(SnowflakeError):
+    """What the server said, before explain has sorted it."""
+
+
+class Postponed(Exception):
+    """A request ended for a reason in this process, which is no news for a caller."""
+
+
 _ADVICE: list[tuple[str, type[SnowflakeError], str]] = [
     ("55S03", PoolFullError, "Widen the pool with snowflake_set_pool, or wait for a period."),
     ("55S0[12]", ClockError, "Check the server's clock."),
@@ -41,8 +50,8 @@ _ADVICE: list[tuple[str, type[SnowflakeError], str]] = [
 
 
 def explain(cause: Exception) -> SnowflakeError:
-    if isinstance(cause, SnowflakeError):
-        return cause
+    if isinstance(cause, SnowflakeError) and not isinstance(cause, ServerError):
+        return copy(cause)  # without the frames, which may hold a connection
     original = getattr(cause, "orig", None) or cause.__cause__  # SQLAlchemy and Django wrap it
     sqlstate = next((code for error in (cause, original) for name in ("sqlstate", "pgcode")
                      if (code := getattr(error, name, None))), None)

@@ -55,6 +55,9 @@ class Tenure:
         self._offset_ms = min(max(self._offset_ms, grant.now_ms - now), grant.now_ms + 1 - sent)
         self._spans.append(Span(grant.shard, start_ms, end_ms))
 
+    def drop_spans(self) -> None:
+        self._spans = []
+
     def remaining_ms(self, now: float) -> int:
         """Drops the spans that are used up or past, and adds up the rest."""
         if not self._spans:

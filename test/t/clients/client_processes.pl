@@ -97,6 +97,11 @@ $_->kind =~ /python|asyncio/ ? $_->ask('pickle') : $_->connect_to($url) for @dri
 each_answers(\@drivers, 'threads 4 10000', qr/^ok/, 'and two clients share a process');
 Driver::are_unique(120_000 * @drivers, 'among threads, second clients and unpickled ones');
 
+my @leavers = start_each();
+$_->ask('atexit') for @leavers;
+is($_->connect_to($url)->finish, q{}, $_->kind . ': a handler that runs at exit gets IDs') for @leavers;
+Driver::are_unique(5000 * @leavers, 'among those');
+
 SKIP:
 {
 	my @namespace = qw(unshare --user --map-root-user --pid --net --fork --kill-child);

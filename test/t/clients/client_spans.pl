@@ -3,10 +3,10 @@
 # Npm: test/clients
 use strict;
 use warnings;
-use Driver qw(start_each each_answers);
+use Driver qw(kinds start_each each_answers);
 use List::Util qw(uniq);
 use Test::More;
-use Time::HiRes qw(time);
+use Time::HiRes qw(sleep time);
 
 # Four IDs a tick. An ID is 64 * time + 4 * shard + sequence.
 my $layout = 'time=50 shard=4 sequence=2 tick=1ms epoch=1970-01-01T00:00:00.000Z lowest=sequence';
@@ -80,6 +80,18 @@ for my $driver (@drivers)
 each_answers(\@drivers, 'close', qr/^ok/, 'it closes');
 each_answers(\@drivers, 'take 1', qr/^ClosedError/, 'and then gives no ID');
 
+# The pauses vary where the signal strikes.
+my %after_signal;
+for my $round (1 .. 60)
+{
+	script([ 0, 3, 0, $hour, 0, $layout =~ s/sequence=2/sequence=8/r ]);
+	$_->order('take 1000000000') for @drivers;
+	sleep $round % 10 / 1000;
+	$_->signal('USR2') for @drivers;
+	$after_signal{ $_->kind }{ $_->answer =~ s/ .*//r }++ for @drivers;
+}
+is_deeply($after_signal{$_}, { ClosedError => 60 }, "$_: a signal handler closes it during a call") for kinds();
+
 script([ 0, 3, 0, $hour, 0, $layout =~ s/sequence=2/sequence=10/r ]);
 for my $driver (@drivers)
 {
@@ -105,7 +117,7 @@ like($_->await('take 1', qr/^(?!ok)/), qr/^UnavailableError.*the script has ende
 for my $driver (grep { $_->kind eq 'node' } @drivers)
 {
 	$driver->ask("script 600000 0 3 $hour @{[ $hour + 50 ]} 0 $layout;$hour 3 1 2 1 $layout");
-	like($driver->ask('sync 201'), qr/^NotReadyError.*await next/, 'node: nextSync cannot wait for a span');
+	like($driver->ask('sync 201'), qr/^NotReadyError.*await next/, 'node: nextSync cannot wait for a function');
 	is($driver->ask('last'), 'ok ' . (64 * ($hour + 49) + 15), 'but uses up the one that it has');
 }
 for my $driver (grep { $_->kind eq 'asyncio' } @drivers)

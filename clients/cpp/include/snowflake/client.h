@@ -54,14 +54,15 @@ class Client {
   int64_t next_id();
   Fields decode(int64_t id) const { return snowflake::decode(id, layout_); }
 
-  // Stops renewing, and waits for a request that is under way. The shard is free again when its
-  // span ends.
+  // Stops renewing. It cancels a request that is under way, or waits for a Reserve of yours. A
+  // signal handler may call it. The shard is free again when its span ends.
   void close();
 
  private:
+  void start();
   Holder& own_holder();
 
-  Reserve reserve_;
+  std::function<Reserve(const std::atomic<bool>& is_closed)> make_reserve_;  // for each process
   std::chrono::milliseconds timeout_;
   Layout layout_{};
   std::atomic<Holder*> holder_;  // owned, unless it is a parent process's
