@@ -4,7 +4,7 @@
 #   anything.
 # - A statement that ends in "-- gives VALUE" gives that one value.
 #
-# It also finds the page's other examples, for the tests that run those.
+# An example that needs a test of its own has a line <!-- example: NAME --> above its block.
 package Manual;
 
 use strict;
@@ -16,33 +16,31 @@ use List::Util qw(pairs);
 use PostgreSQL::Test::Utils qw(slurp_file);
 use Test::More;
 
-our @EXPORT_OK = qw(check_examples blocks block_starting inline_statements);
+our @EXPORT_OK = qw(check_examples blocks example inline_statements);
 
 my $fenced = qr/^ *```(\w*)\n(.*?)^ *```\n/ms;
 my $verb = qr/(?:SELECT|WITH|INSERT|UPDATE|DELETE|CALL|CREATE|ALTER|DROP|GRANT|REVOKE|LOAD|BEGIN|SET)\b/;
 
-# Each has a language, a text, the heading above it, and whether it is SQL or hands some to psql.
+# Each has a language, a text, the name in its marker, and whether it is SQL or hands some to psql.
 sub blocks
 {
 	my ($page) = @_;
 	my $text = slurp_file("$ENV{SOURCE_DIR}/$page");
-	my ($heading, @blocks);
-	while ($text =~ /$fenced|^#+ (?:\d[.] )?(.*)/mg)
+	my @blocks;
+	while ($text =~ /(?:^ *<!-- example: (\S+) -->\n+)?$fenced/mg)
 	{
-		my ($language, $body) = ($1, $2);
-		$heading = $3 // $heading;
-		next if !defined $body;
+		my ($name, $language, $body) = ($1, $2, $3);
 		my $has_sql = $language =~ /sql/i || $body =~ /\A *$verb|-c '$verb/;
-		push @blocks, { language => $language, text => $body, heading => $heading, has_sql => $has_sql };
+		push @blocks, { language => $language, text => $body, name => $name // q{}, has_sql => $has_sql };
 	}
 	return @blocks;
 }
 
-sub block_starting
+sub example
 {
-	my ($page, $start) = @_;
-	my ($block) = grep { index($_->{text}, $start) == 0 } blocks($page);
-	return $block->{text} // croak "$page has no block that starts with $start";
+	my ($page, $name) = @_;
+	my ($block) = grep { $_->{name} eq $name } blocks($page);
+	return $block->{text} // croak "$page has no example called $name";
 }
 
 # The whole statements within sentences: not a command's bare name, a SET with no value, or one with "...".

@@ -13,27 +13,16 @@ use Test::More;
 my $root = $ENV{SOURCE_DIR};
 my $server = Server->create('main');
 
-# The pages whose sql blocks need another server, and the other blocks of SQL by their first words.
-my %pages_run_by = ('docs/citus.md' => 'citus_manual.pl', 'docs/portable.md' => 'portable_moves.pl');
-my %blocks_run_by = (
-	'README.md' => { 'psql "$DATABASE_URL" -1 -f' => 'docs_statements.pl' },
-	'docs/pool.md' => { 'CALL snowflake_reserve($1' => 'docs_statements.pl' },
-	'docs/portable.md' => { "BEGIN;\nSELECT snowflake_set_layout" => 'portable_moves.pl', '\set file' => 'docs_tle.pl' },
-	'docs/queries.md' => { 'SELECT cron.schedule' => 'partitions_cron.pl' });
-my $moves = join q{}, map { slurp_file($_) } glob "$root/test/{t/sharding/move*.pl,lib/Move.pm}";
-my $tests = text_under(qw(expected test/t test/lib));
+# A comment that mentions something is no test of it.
+my $tests = text_under(qw(expected test/t test/lib)) =~ s/^\s*(#|--).*//mgr;
+
+# Some pages need another server, and have a test of their own.
+my %has_own_test = map { $_ => 1 } $tests =~ /^check_examples\(.*'([\w\/-]+[.]md)'/mg;
 
 sub is_run
 {
 	my ($page, $block) = @_;
-	return $moves =~ /\b\Q$block->{heading}\E\b/ if $page eq 'docs/clusters.md' && $block->{language} eq 'psql';
-	if ($block->{language} eq 'sql')
-	{
-		my $test = $pages_run_by{$page} or return 1;
-		return slurp_file(glob "$root/test/t/*/$test") =~ /^check_examples.*'\Q$page\E'/m;
-	}
-	my ($start) = grep { index($block->{text}, $_) == 0 } keys %{ $blocks_run_by{$page} };
-	return $start && slurp_file(glob "$root/test/t/*/$blocks_run_by{$page}{$start}") =~ /\Q$page\E/;
+	return $block->{language} eq 'sql' || $block->{name} && $tests =~ /\Q$page\E/ && $tests =~ /[\s'(]\Q$block->{name}\E[\s')]/;
 }
 
 for my $page (map { s{^\Q$root\E/}{}r } glob "$root/{,docs/,clients/*/}*.md")
@@ -45,7 +34,7 @@ for my $page (map { s{^\Q$root\E/}{}r } glob "$root/{,docs/,clients/*/}*.md")
 	my @broken = grep { !leads_somewhere("$root/$page", $_) } slurp_file("$root/$page") =~ /\]\(([^):]+)\)/g;
 	is("@broken", q{}, "the links of $page lead somewhere");
 
-	next if $pages_run_by{$page} || !grep { $_->{language} eq 'sql' } blocks($page);
+	next if $has_own_test{$page} || !grep { $_->{language} eq 'sql' } blocks($page);
 	my $name = basename($page, '.md');
 	$server->sql(qq{CREATE DATABASE "$name"});
 	$server->sql('CREATE EXTENSION snowflake', $name) if $name ne 'README';

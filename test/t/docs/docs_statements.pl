@@ -2,7 +2,7 @@
 use strict;
 use warnings;
 use IPC::Run;
-use Manual qw(blocks block_starting);
+use Manual qw(example);
 use Portable;
 use Test::More;
 
@@ -10,7 +10,7 @@ my $server = Portable->create('main');
 $server->sql('CREATE DATABASE readme OWNER app');
 {
 	local $ENV{DATABASE_URL} = $server->connstr('readme') . ' user=app';
-	my $commands = block_starting('README.md', 'psql "$DATABASE_URL" -1 -f');
+	my $commands = example('README.md', 'portable');
 	ok(IPC::Run::run([ qw(sh -ec), $commands ], '>&', \my $output, init => sub { chdir $ENV{SOURCE_DIR} }),
 		'an ordinary role installs the portable edition as the README says');
 	is($server->sql('INSERT INTO photos DEFAULT VALUES RETURNING snowflake_shard(id)', 'readme'), 5, 'and gets an ID')
@@ -20,7 +20,7 @@ $server->sql('CREATE DATABASE readme OWNER app');
 sub reserve
 {
 	my ($database, @arguments) = @_;
-	my $call = block_starting('docs/pool.md', 'CALL snowflake_reserve($1') =~ s/\$(\d)/$arguments[$1 - 1] \/\/ 'NULL'/ger;
+	my $call = example('docs/pool-protocol.md', 'reserve') =~ s/\$(\d)/$arguments[$1 - 1] \/\/ 'NULL'/ger;
 	return split /[|]/, $server->sql($call, $database);
 }
 
@@ -29,7 +29,7 @@ $server->sql(q{SELECT snowflake_set_pool('4500-5999', '1 minute')});
 my ($shard, undef, $end) = reserve('postgres');
 my @renewed = reserve('postgres', $shard, $end);
 is("@renewed[0, 1]", "4500 $end", 'the protocol\'s statement renews a span');
-my ($on_old, $on_new) = map { $_->{text} } grep { $_->{heading} eq 'Moving it to another server' } blocks('docs/pool.md');
+my ($on_old, $on_new) = map { example('docs/pool.md', $_) } qw(empty-pool take-over-pool);
 $server->sql("$on_old\\connect readme\n$on_new");
 is($server->sql('SELECT count(*) FROM snowflake_pool'), 0, 'a pool that moves is emptied');
 cmp_ok((reserve('readme'))[1], '>=', $renewed[2], 'and its new server starts after the last span');

@@ -1,7 +1,7 @@
 # snowflake_maintain_partitions, on a clock that the test sets.
 use strict;
 use warnings;
-use PostgreSQL::Test::Utils qw(slurp_file);
+use Manual qw(example);
 use Server;
 use Test::More;
 
@@ -231,7 +231,7 @@ like(
 	$server->complaint(maintain("'events', '1 month', dry_run => $_")),
 	qr/23514: rows in the default partition public.events_rest are in the way.*ID \d{17,} belongs.*HINT: .*detach/s,
 	"rows in a default partition are named, with dry_run $_") for qw(true false);
-my ($remedy) = slurp_file("$ENV{SOURCE_DIR}/docs/queries.md") =~ /^(BEGIN;\n.*?DETACH.*?COMMIT;)/ms;
+my $remedy = example('docs/queries.md', 'default-partition') =~ s/^CREATE TABLE.*//r;
 $server->sql($remedy);
 is($server->sql('SELECT tableoid::regclass FROM events ORDER BY id'), "events_rest\nevents_2026_12", 'the remedy moves them');
 

@@ -2,7 +2,7 @@
 # Needs: postgresql-MAJOR-cron
 use strict;
 use warnings;
-use PostgreSQL::Test::Utils qw(slurp_file);
+use Manual qw(example);
 use Server;
 use Test::More;
 
@@ -12,7 +12,7 @@ plan skip_all => 'pg_cron is not installed for this server'
 
 $server->configure('shared_preload_libraries = pg_cron', 'cron.use_background_workers = on');
 $server->restart;
-my ($job) = slurp_file("$ENV{SOURCE_DIR}/docs/queries.md") =~ /^(SELECT cron[.]schedule.*?;)$/ms;
+my $job = example('docs/queries.md', 'cron');
 $server->sql(
 	qq{CREATE EXTENSION pg_cron; CREATE ROLE app LOGIN;
 	   GRANT USAGE ON SCHEMA cron TO app; GRANT CREATE ON SCHEMA public TO app; SET ROLE app;

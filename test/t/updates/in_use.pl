@@ -4,7 +4,7 @@
 use strict;
 use warnings;
 use Leases qw(leasing_from);
-use Manual qw(block_starting);
+use Manual qw(example);
 use Online qw(online run_before steps_of);
 use Pool qw(reserve);
 use Server;
@@ -121,7 +121,7 @@ is(renew($server, $span)->{shard}, $span->{shard}, 'a holder renews its span');
 goes_on($server, 'postgres', 'after the update');
 stays_sealed($server, 'after it');
 like($server->checked('lease'), qr/^ok: shards leased: 16; leases lost: 0/, 'no lease is lost');
-like($server->sql(block_starting('README.md', 'CREATE EXTENSION') =~ s/^CREATE EXTENSION.*//r), qr/^\d+\|20\d\d-.*\|5\|\d+$/m, q{the README's main job runs});
+like($server->sql(example('README.md', 'main-job') =~ s/^CREATE EXTENSION.*//r), qr/^\d+\|20\d\d-.*\|5\|\d+$/m, q{the README's main job runs});
 
 for my $database (sort keys %inferred)
 {
