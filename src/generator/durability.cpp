@@ -1,14 +1,18 @@
-// Waiting for the disk and the standbys.
+// Waiting for the disk and the standbys, as RecordTransactionCommit does for a commit. An ID can
+// be seen before its transaction ends, so the horizon cannot wait for that commit.
 #include "generator/horizon.h"
 #include "support/clock.h"
 
 namespace snowflake {
 namespace {
 
-// Goes by shared memory, as a commit does. This backend's own synchronous_standby_names is out of
-// date for as long as its statement runs.
+// Mirrors the test at the top of SyncRepWaitForLSN, and reads the same fields of WalSndCtl, which
+// is private to the server. It breaks if their meaning changes; replication.pl would show that.
+// This backend's own synchronous_standby_names would not do: it is out of date for as long as its
+// statement runs.
 bool is_replicated(XLogRecPtr lsn) {
   if (!SyncRepRequested()) return true;
+  // The horizon need only be safe on the standby, so remote_apply waits no longer than on does.
   const int mode = synchronous_commit == SYNCHRONOUS_COMMIT_REMOTE_WRITE ? SYNC_REP_WAIT_WRITE
                                                                          : SYNC_REP_WAIT_FLUSH;
   LWLockAcquire(SyncRepLock, LW_SHARED);

@@ -54,7 +54,8 @@ XLogRecPtr SequenceStore::write(int64_t time_ms) const {
       read_old_dump(locked_).horizon_ms <= time_ms) {
     write_sequence(locked_, kOldDumpHorizon, 0);
   }
-  // The WAL writer usually has it on disk before anyone needs it.
+  // As an asynchronous commit does in RecordTransactionCommit, this has the WAL writer flush it,
+  // usually before anyone needs it. do_setval has logged it, so XactLastRecEnd is past its record.
   XLogSetAsyncXactLSN(XactLastRecEnd);
   return XactLastRecEnd;
 }
@@ -80,10 +81,12 @@ std::optional<Problem> restored_too_far(const StoredHorizon& stored) {
       ahead_ms <= std::min(max_clock_jump_ms(), kMaxAdvanceMs) + kHorizonStepMs) {
     return std::nullopt;
   }
-  return Problem{kClockBehind,
-                 psprintf("the clock is %s behind the restored horizon", show_duration(ahead_ms)),
-                 "Correct the clock. If the dump's was wrong, call snowflake_reset_horizon(), or "
-                 "make one ID with snowflake.max_clock_jump = -1 to go on from its time."};
+  return Problem{
+      kClockBehind,
+      psprintf("the clock is %s behind the restored horizon", show_duration(ahead_ms)),
+      "Correct the clock. If the dumped server's clock was wrong, call snowflake_reset_horizon(), "
+      "or "
+      "make one ID with snowflake.max_clock_jump = -1 to continue from the dump's time."};
 }
 
 void start_above_stored_keys() {

@@ -10,8 +10,9 @@ namespace {
 
 Problem unreachable(const char* message, const LeaseState& lease) {
   if (lease.registry_warning[0] != '\0') {
-    return {kShardNotOwned, message, "IDs resume by themselves when that is settled.",
-            psprintf("No lease is asked for, as %s.", lease.registry_warning.data())};
+    return {kShardNotOwned, message, "Correct that, and IDs resume by themselves.",
+            psprintf("This server does not ask for a lease, because %s.",
+                     lease.registry_warning.data())};
   }
   return {kShardNotOwned, message,
           "The server log has the cause. IDs resume by themselves when the registry is back.",
@@ -90,12 +91,12 @@ Problem not_leased(int64_t shard) {
   if (!lease.is_reachable) return unreachable(message, lease);
   if (shard == kShardAuto && lease.refusal_count > 0) {
     return {kShardNotOwned, message, "Add shards to snowflake.shards, or stop another server.",
-            psprintf("None is free. Shard %d is leased to %s.", lease.refusals[0].shards.first,
-                     lease.refusals[0].holder.data())};
+            psprintf("No shard in the list is free. Shard %d is leased to %s.",
+                     lease.refusals[0].shards.first, lease.refusals[0].holder.data())};
   }
   return {kShardNotOwned, message,
           "A server leases the snowflake.shards or snowflake.shard_id of its configuration file. "
-          "The registry's view snowflake_leases shows who holds what."};
+          "The registry's view snowflake_leases shows which server has each shard."};
 }
 
 Problem lease_too_short(int64_t shard, int64_t time_ms) {
@@ -123,7 +124,8 @@ Problem lease_too_short(int64_t shard, int64_t time_ms) {
   }
   return {kShardNotOwned, message,
           "Correct any clock that is wrong, or wait. If a wrong clock put the lease there, and no "
-          "ID of that time is kept, call snowflake_revoke_lease() with forget_future => true.",
+          "ID with that time is stored anywhere, call snowflake_revoke_lease() with forget_future "
+          "=> true.",
           psprintf("%s The registry can grant that time in about %s.", clocks,
                    show_duration(time_ms - reach_ms))};
 }

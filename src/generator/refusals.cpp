@@ -52,7 +52,7 @@ Problem clock_behind(int64_t now_ms, int64_t behind_ms) {
           psprintf("the clock is %s behind the IDs already made", show_duration(behind_ms)),
           "Correct the clock, or wait for it to catch up. With snowflake.on_clock_rollback = "
           "continue, IDs stay unique meanwhile.",
-          psprintf("The clock reads %s. IDs go on from %s.%s", show_time(now_ms),
+          psprintf("The clock reads %s. The next ID has the time %s.%s", show_time(now_ms),
                    show_time(now_ms + behind_ms),
                    uses_leases() ? " A lease starts ahead of the clock after a crash or a failover."
                                  : "")};

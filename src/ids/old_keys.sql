@@ -58,7 +58,7 @@ BEGIN
     columns := array_to_string(ids_at_or_below(largest), ', ');
     IF columns <> '' THEN
         RAISE feature_not_supported USING
-            MESSAGE = format('old keys reach %s, and there are real IDs below that', largest),
+            MESSAGE = format('cannot treat keys up to %s as old, because there are real IDs below that', largest),
             DETAIL = format('They are in %s.', columns),
             HINT = format('If those IDs may lose their time, call snowflake_set_old_keys(%s) first.',
                           largest);

@@ -63,8 +63,8 @@ LeaseRequest read_request(FunctionCallInfo fcinfo) {
                              PG_GETARG_INT64(6),
                              PG_GETARG_INT64(7)};
   if (request.holder == kNobody) {
-    fail({ERRCODE_INVALID_PARAMETER_VALUE, "a holder's id cannot be the nil UUID",
-          "Give each holder a random one."});
+    fail({ERRCODE_INVALID_PARAMETER_VALUE, "holder_id must not be the nil UUID",
+          "Give each server a random UUID."});
   }
   for (const int64_t time_ms : {request.clock_ms, request.issued_below_ms}) {
     if (time_ms >= 0 && time_ms < kMaxRegistryMs) continue;
@@ -94,7 +94,8 @@ SQL_FUNCTION(snowflake_lease) {
           psprintf("the clock of the registry is %s s %s its holders",
                    show_number(std::abs(ahead_ms) / 1000), ahead_ms > 0 ? "ahead of" : "behind"),
           "Correct the clock that is wrong.",
-          "The registry was promoted or restored, and needs the right time to set its fence."});
+          "The registry was promoted or restored, and needs the right time before it grants a "
+          "lease."});
   }
 
   InitMaterializedSRF(fcinfo, 0);

@@ -119,8 +119,9 @@ RegistryTables open_for_import(Oid schema) {
   const RegistryTables tables = found ? *found : create_registry_tables(schema);
   Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
   if (tables.fence.next(tables.fence.scan(snapshot))) {
-    fail({ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, "this database is a lease registry already",
-          "Restore a registry into a new database, and keep the workers out until it is done."});
+    fail({ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, "this database is already a lease registry",
+          "Restore a registry into a new database, and do not let servers lease from it until the "
+          "restore has finished."});
   }
   UnregisterSnapshot(snapshot);
   return tables;

@@ -1,13 +1,12 @@
 #include "leases/registry_tables.h"
 
+#include "support/own_table.h"
 #include "support/problem.h"
 #include "support/query.h"
 
 extern "C" {
 #include "catalog/indexing.h"
-#include "catalog/pg_am.h"
 #include "commands/extension.h"
-#include "utils/rel.h"
 }
 
 namespace snowflake {
@@ -38,16 +37,11 @@ constexpr std::array<Shape, 3> kShapes{{
      F_BOOLEQ},
 }};
 
-bool has_columns(Relation table, const Shape& shape) {
-  TupleDesc type = RelationGetDescr(table);
-  for (int i = 0; i < std::max<int64_t>(type->natts, std::ssize(shape.types)); ++i) {
-    const Oid found = i < type->natts ? TupleDescAttr(type, i)->atttypid : InvalidOid;
-    if (i >= std::ssize(shape.types) || found != shape.types[i]) return false;
-  }
-  return true;
+std::span<const Oid> types_of(const Shape& shape) {
+  return {shape.types.begin(), std::find(shape.types.begin(), shape.types.end(), InvalidOid)};
 }
 
-// The server's way of writing catalogs keeps up only plain indexes.
+// We write with CatalogTupleInsert, whose CatalogIndexInsert keeps up only plain indexes.
 bool has_key_and_plain_indexes(Relation table) {
   const List* indexes = RelationGetIndexList(table);
   bool has_key = false;
@@ -69,14 +63,13 @@ RegistryTable open_table(Oid oid, const Shape& shape, LOCKMODE mode) {
   if (oid == InvalidOid) refuse_damaged_registry(psprintf("Table %s is missing.", shape.name));
   Relation table = relation_open(oid, mode);
   const FormData_pg_class& form = *table->rd_rel;
-  if (!has_privs_of_role(form.relowner, ROLE_PG_DATABASE_OWNER)) {
+  if (!belongs_to_database_owner(table)) {
     fail({ERRCODE_INSUFFICIENT_PRIVILEGE,
           psprintf("the lease registry does not trust \"%s\", which belongs to role \"%s\"",
                    shape.name, GetUserNameFromId(form.relowner, false)),
           "If it is the registry's own table, give it to pg_database_owner. If not, drop it."});
   }
-  if (form.relkind != RELKIND_RELATION || form.relam != HEAP_TABLE_AM_OID ||
-      form.relpersistence != RELPERSISTENCE_PERMANENT || !has_columns(table, shape) ||
+  if (!is_heap_of(table, types_of(shape)) || !RelationIsPermanent(table) ||
       !has_key_and_plain_indexes(table)) {
     refuse_damaged_registry(psprintf(
         "%s is not a logged table with the registry's columns, its key, and only plain indexes.",

@@ -73,7 +73,8 @@ Reply renew(Wanted wanted) {
   log_outcome(reply.failure);
   if (const int lost = adopt(reply, wanted.pick_one); lost > 0) {
     ereport(WARNING, errcode(kShardNotOwned),
-            errmsg("snowflake lost %d of its shard leases to another server", lost));
+            errmsg("snowflake lost %d of its shard leases to another server", lost),
+            errhint("The registry's view snowflake_leases shows which server has them."));
   }
   return reply;
 }

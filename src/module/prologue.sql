@@ -25,8 +25,8 @@ BEGIN
          WHERE n.oid = home AND grantee <> nspowner AND privilege_type = 'CREATE' LIMIT 1));
     IF objection IS NOT NULL THEN
         RAISE duplicate_schema USING
-            MESSAGE = 'the schema snowflake_internal exists, and cannot be the extension''s',
-            DETAIL = objection, HINT = 'Drop or rename it.';
+            MESSAGE = 'schema "snowflake_internal" already exists, and the extension cannot take it over',
+            DETAIL = objection, HINT = 'Drop or rename that schema.';
     END IF;
     IF home IS NOT NULL THEN ALTER EXTENSION snowflake ADD SCHEMA snowflake_internal; END IF;
     GRANT USAGE ON SCHEMA snowflake_internal TO PUBLIC;

@@ -2,8 +2,8 @@
 # src/updates/README.md explains the updates.
 
 # In the order of their dependencies. A topic is a file, or a folder whose files go by their names.
-TOPICS = module/editions ids/layouts generator/horizon generator/generator generator/shard_sets \
-	ids/reading ids/text_forms ids/public/public_ids ids/routing ids/planner ids/aliases \
+TOPICS = module/editions ids/layouts generator/horizon generator/subscriptions generator/generator \
+	generator/shard_sets ids/reading ids/text_forms ids/public/public_ids ids/routing ids/planner ids/aliases \
 	ids/old_keys ids/public/keyring ids/partitions leases generator/stats ids/check convert \
 	convert/online pool sharding sharding/placing
 # 1.0 and 1.1 have none of their objects but functions, so updates from those run all their statements.

@@ -12,7 +12,7 @@ mutant copied-registry registry '^not ok.*starts from its files' src/leases/regi
 mutant split-registry registry_failover '^not ok.*no lease is taken' src/leases/registry_client.cpp \
   'can_split && !settings.registry_may_split' false
 mutant planted-table registry '^not ok.*planted' src/leases/registry_tables.cpp \
-  '!has_privs_of_role(form.relowner, ROLE_PG_DATABASE_OWNER)' false
+  '!belongs_to_database_owner(table)' false
 mutant revoked-span registry/spans_of_a_shard_never_overlap 'the same time' src/core/registry.cpp \
   'successor_start(piece, find_holder(state.holders, piece.holder), clock)' 0
 mutant late-request registry/a_late_request_changes_nothing 'has failed' src/core/registry.cpp \

@@ -137,14 +137,15 @@ std::optional<Problem> layout_problem(const Catalog& found) {
   if (found.source == LayoutSource::unconfirmed) return layout_unconfirmed();
   if (!is_layout_lost(found)) return std::nullopt;
   if (found.citus.role == CitusRole::worker) {
-    return Problem{ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-                   "this Citus worker's IDs were not made in the cluster's layout",
-                   "Give the rows that have them new IDs, and call snowflake_reset_horizon() on "
-                   "this worker."};
+    return Problem{
+        ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+        "this Citus worker's IDs were not made in the cluster's layout",
+        "Give new IDs to the rows that have those IDs, and call snowflake_reset_horizon() on "
+        "this worker."};
   }
   return Problem{ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-                 "this database's IDs were not made in its current layout, whose record is lost",
-                 "Call snowflake_set_layout() with the layout that they were made in.",
+                 "cannot tell this database's layout, because its record is lost",
+                 "Call snowflake_set_layout() with the layout that its IDs were made in.",
                  "The function snowflake_recorded_layout() was changed or dropped, or no longer "
                  "belongs to the database's owner."};
 }

@@ -75,11 +75,12 @@ Problem group_refused(int64_t group, const GroupClaim& claim) {
                      "have been ahead.",
                      claim.answer.data())};
   }
-  return {ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-          psprintf("this Citus worker cannot be sure that shard %s is its own", show_number(group)),
-          "Call citus_set_coordinator_host() on the coordinator, and let workers connect to it. "
-          "Each asks it once.",
-          psprintf("The coordinator cannot be asked: %s", claim.answer.data())};
+  return {
+      ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+      psprintf("could not confirm that shard %s belongs to this Citus worker", show_number(group)),
+      "Call citus_set_coordinator_host() on the coordinator, and let workers connect to it. "
+      "Each worker asks it once.",
+      psprintf("Could not ask the coordinator: %s", claim.answer.data())};
 }
 
 }  // namespace snowflake

@@ -52,11 +52,11 @@ std::optional<CoordinatorsRecords> ask_coordinator() {
 
 Problem layout_unconfirmed() {
   return {ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-          "this Citus worker cannot be sure of the cluster's layout",
+          "could not confirm the cluster's layout on this Citus worker",
           "On the coordinator, call snowflake_set_layout() with the layout, even if it is the "
           "default. Citus then copies it to every worker.",
           "The worker has no copy of the layout's record. The coordinator cannot be reached, is "
-          "not in pg_dist_node, or has lost its own."};
+          "not in pg_dist_node, or has lost its own record."};
 }
 
 void require_workers_fit(const Layout& layout) {
@@ -66,11 +66,11 @@ void require_workers_fit(const Layout& layout) {
               if (has_run && (in_use == 0 || is_fingerprint_of(layout, in_use))) return;
               fail({ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
                     psprintf("cannot change the layout to \"%s\"", show_layout(layout)),
-                    has_run ? "If none of those IDs is kept anywhere, call "
+                    has_run ? "If none of those IDs is stored anywhere, call "
                               "snowflake_reset_horizon() on that worker first."
                             : "Try again when every worker is up.",
                     has_run ? psprintf("The worker %s has made IDs in another layout.", node)
-                            : psprintf("The worker %s cannot be asked: %s", node, answer)});
+                            : psprintf("Could not ask the worker %s: %s", node, answer)});
             });
 }
 

@@ -44,7 +44,8 @@ Record<Value> read_record(Oid schema, const char* name, const char* writer,
   const std::optional<Value> value = parse(body);
   if (!value) {
     fail({ERRCODE_INVALID_TEXT_REPRESENTATION,
-          psprintf("function %s() does not hold what %s() wrote", qualified(schema, name), writer),
+          psprintf("function %s() has been changed since %s() wrote it", qualified(schema, name),
+                   writer),
           psprintf("Drop the function and call %s().", writer)});
   }
   return {function, value};

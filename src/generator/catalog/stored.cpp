@@ -30,8 +30,9 @@ bool others_may_set(Oid sequence) {
          });
 }
 
-// As SELECT does, and unlike the sequence functions, this works in a parallel worker and keeps no
-// lock.
+// Reads the sequence's one row as SELECT does. Unlike the sequence functions, this works in a
+// parallel worker and keeps no lock. It would break if a sequence were no longer stored as a heap
+// with a FormData_pg_sequence_data, as read_seq_tuple expects.
 int64_t last_value(Oid sequence_id) {
   if (sequence_id == InvalidOid) return 0;
   Relation sequence = try_relation_open(sequence_id, AccessShareLock);

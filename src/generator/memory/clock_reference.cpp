@@ -43,7 +43,7 @@ void save_clock_reference(int64_t offset_ms) {
   const int file = OpenTransientFile(kFile, O_WRONLY | O_CREAT | PG_BINARY);
   if (file < 0 || write(file, &reference, sizeof reference) != sizeof reference) {
     ereport(WARNING, errcode_for_file_access(), errmsg("could not write file \"%s\": %m", kFile),
-            errdetail("After a crash, snowflake may believe a clock that has jumped ahead."));
+            errdetail("After a crash, snowflake may accept a clock that has jumped ahead."));
   }
   if (file >= 0) CloseTransientFile(file);
 }

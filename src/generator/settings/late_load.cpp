@@ -75,7 +75,7 @@ std::optional<Problem> lost_setting_problem() {
           setting,
           "A value for this role, database or connection hid the server's own, and was then "
           "refused as invalid or not allowed.",
-          "Take that value out of the connection's options or of ALTER ROLE or ALTER "
+          "Remove that value from the connection's options, or reset it with ALTER ROLE or ALTER "
           "DATABASE, and connect again.");
     }
   }

@@ -41,7 +41,7 @@ std::optional<Problem> address_problem(std::string_view address) {
                               : "snowflake.registry is not a valid connection string or etcd URL",
       "Keep the password in a file, and name that with passfile= in a connection string, "
       "or with password_file= in an etcd URL.",
-      "Its value is not shown, in case it has a secret."};
+      "Its value is not shown, because it may contain a password."};
 }
 
 }  // namespace snowflake

@@ -100,9 +100,9 @@ void define_settings() {
                           &settings.max_clock_wait_ms, 5000, 0, INT_MAX, PGC_SUSET,
                           kFlags | GUC_UNIT_MS, nullptr, note_change, nullptr);
   DefineCustomIntVariable("snowflake.max_clock_jump",
-                          "Largest forward step of the clock that is believed.", "-1 believes any.",
-                          &settings.max_clock_jump_s, 30 * SECS_PER_DAY, -1, INT_MAX, PGC_SUSET,
-                          kFlags | GUC_UNIT_S, nullptr, note_change, nullptr);
+                          "Largest forward step of the clock that is accepted.",
+                          "-1 accepts any step.", &settings.max_clock_jump_s, 30 * SECS_PER_DAY, -1,
+                          INT_MAX, PGC_SUSET, kFlags | GUC_UNIT_S, nullptr, note_change, nullptr);
   DefineCustomIntVariable("snowflake.max_lead", "How far a burst may run ahead of the clock.",
                           nullptr, &settings.max_lead_ms, 0, 0, kHourMs, PGC_SIGHUP,
                           kFlags | GUC_UNIT_MS, nullptr, note_change, nullptr);
@@ -113,12 +113,13 @@ void define_settings() {
                              &settings.registry, "",
                              settings.is_preloaded ? PGC_POSTMASTER : PGC_SIGHUP,
                              kFlags | GUC_SUPERUSER_ONLY, blot_out_password, note_change, nullptr);
-  DefineCustomIntVariable("snowflake.lease_period", "How long IDs flow while the registry is down.",
-                          nullptr, &settings.lease_period_ms, 30'000, 1000, kHourMs, PGC_SIGHUP,
+  DefineCustomIntVariable("snowflake.lease_period",
+                          "How long IDs can be made while the registry is down.", nullptr,
+                          &settings.lease_period_ms, 30'000, 1000, kHourMs, PGC_SIGHUP,
                           kFlags | GUC_UNIT_MS, nullptr, note_change, nullptr);
   DefineCustomBoolVariable(
-      "snowflake.registry_may_split", "Leases from a registry with an asynchronous standby.",
-      "If that is promoted while its primary runs on, IDs can repeat.",
+      "snowflake.registry_may_split", "Allows leases from a registry with an asynchronous standby.",
+      "If that standby is promoted while its primary is still running, IDs can repeat.",
       &settings.registry_may_split, false, PGC_SIGHUP, kFlags, nullptr, nullptr, nullptr);
   MarkGUCPrefixReserved("snowflake");
   note_lost_settings();

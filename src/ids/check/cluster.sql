@@ -80,7 +80,7 @@ CREATE FUNCTION snowflake_internal.compare_nodes(answers jsonb, topics text[], o
                      AND (SELECT count(DISTINCT report -> 'server') FROM nodes
                           WHERE (report -> 'is_standby')::boolean IS NOT TRUE) > 1
         UNION ALL
-        SELECT 'clocks', 'warning', format('%s is off by %s', node, clock_offset)
+        SELECT 'clocks', 'warning', format('%s is off by %s; correct its clock', node, clock_offset)
         FROM nodes WHERE clock_offset NOT BETWEEN interval '-1 s' AND interval '1 s'
         UNION ALL
         SELECT * FROM jsonb_to_recordset(other_faults) fault(name text, status text, detail text))
@@ -122,7 +122,7 @@ BEGIN
     IF NOT EXISTS (SELECT FROM pg_dist_node WHERE groupid = 0) THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = 'the coordinator is not in pg_dist_node',
-            HINT = 'Call citus_set_coordinator_host() on it first.';
+            HINT = 'Call citus_set_coordinator_host() on the coordinator first.';
     END IF;
     FOR peer IN SELECT nodename, nodeport FROM pg_dist_node
                 WHERE isactive AND noderole = 'primary' ORDER BY groupid LOOP

@@ -114,7 +114,8 @@ AS $$
                default_label(unnest(tables), unnest(numbers), unnest(domains))
         FROM constants WHERE layout <> current_layout())
     SELECT 'columns', CASE count(*) WHEN 0 THEN 'ok' ELSE 'error' END,
-           coalesce(string_agg(format('%s: %s', fault, labels), '; ' ORDER BY fault),
+           coalesce(string_agg(format('%s: %s', fault, labels), '; ' ORDER BY fault)
+                    || '. Widen those columns with snowflake_convert(), or correct those defaults.',
                     'no column that takes IDs is too narrow')
     FROM (SELECT fault, string_agg(label, ', ' ORDER BY label) AS labels FROM faults GROUP BY 1) f
 $$;

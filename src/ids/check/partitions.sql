@@ -15,7 +15,8 @@ AS $$
            coalesce('snowflake_shard_ops needs '
                     || CASE WHEN spread() IS NULL THEN 'shard=13 sequence=10 lowest=sequence'
                             ELSE 'old keys that are not spread' END
-                    || ', and so does not route by shard in: ' || string_agg(relation::text, ', ' ORDER BY relation),
+                    || ', and so does not route by shard in: ' || string_agg(relation::text, ', ' ORDER BY relation)
+                    || '. Partition those tables in another way.',
                     'no table uses snowflake_shard_ops with a layout that it does not fit')
     FROM routed_tables() relation
     WHERE current_layout() NOT LIKE '% shard=13 sequence=10 %=sequence' OR spread() IS NOT NULL

@@ -38,7 +38,8 @@ Finding check_shard_id(const Catalog& locked, bool is_needed) {
   rights.read(locked);
   if (lists_no_shard(settings.shards)) return {"ok", "this server has no shard, and makes no IDs"};
   if (settings.owned_shards.none()) return report("error", *rights.problem(0));
-  if (names_its_shards() && !is_needed) return {"ok", "none is set, and no default needs one"};
+  if (names_its_shards() && !is_needed)
+    return {"ok", "snowflake.shard_id is not set, and no column default needs it"};
   if (const auto problem = rights.shard_id_problem()) {
     return report(names_its_shards() ? "warning" : "error", *problem);
   }
@@ -47,7 +48,8 @@ Finding check_shard_id(const Catalog& locked, bool is_needed) {
     return {"ok", psprintf("%s %s%s", settings.shard == kShardRange ? "shards" : "shard",
                            settings.shard_id, range_advice(shards, locked.layout))};
   }
-  if (shards.first > shards.last) return {"warning", "auto, with no shard leased"};
+  if (shards.first > shards.last)
+    return {"warning", "auto, with no shard leased. See the row \"lease\" for the cause."};
   if (const auto problem = rights.range_problem(shards)) return report("error", *problem);
   return {"ok", psprintf("auto, now shard %d", shards.first)};
 }
@@ -96,9 +98,10 @@ Finding check_layout(const Catalog& locked) {
   const int64_t now_ms = SystemClock::wall_ms();
   if (now_ms >= grid.end_ms) return report("error", time_used_up(now_ms, grid));
   if (locked.ignored_record != InvalidOid) {
-    return {"warning",
-            "snowflake_recorded_layout() is ignored, as it does not belong to the database's "
-            "owner, and the layout is the default. Call snowflake_set_layout() to settle it."};
+    return {
+        "warning",
+        "snowflake_recorded_layout() is ignored, as it does not belong to the database's "
+        "owner, so the layout is the default. Call snowflake_set_layout() with the right layout."};
   }
   return {grid.end_ms - now_ms < kYearMs ? "warning" : "ok",
           psprintf("\"%s\" ends at %s", show_layout(grid.layout), show_time(grid.end_ms))};

@@ -19,7 +19,7 @@ DECLARE
 BEGIN
     IF ahead IS NULL OR ahead NOT BETWEEN 0 AND 1000 THEN
         RAISE invalid_parameter_value USING
-            MESSAGE = format('ahead is %s, which is out of range', coalesce(ahead::text, 'NULL')),
+            MESSAGE = format('ahead is out of range: %s', coalesce(ahead::text, 'NULL')),
             HINT = 'Ask for 0 to 1000 periods.';
     END IF;
     -- As intervals, a month and 30 days are equal.
@@ -39,7 +39,7 @@ BEGIN
     END IF;
     IF start IS NULL THEN
         RAISE invalid_parameter_value USING
-            MESSAGE = format('%s is not a period of the calendar', coalesce(every::text, 'NULL')),
+            MESSAGE = format('invalid value for every: %s', coalesce(every::text, 'NULL')),
             HINT = 'Use hours that divide a day, 1 day, 1 week, or months that divide a year.';
     END IF;
     RETURN QUERY
@@ -107,7 +107,7 @@ BEGIN
         PERFORM pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true);
         IF stray IS NOT NULL THEN
             RAISE check_violation USING
-                MESSAGE = format('rows in the default partition %s are in the way', rest),
+                MESSAGE = format('default partition %s has rows that belong in a new partition', rest),
                 DETAIL = format('ID %s belongs in a new partition, of the IDs from %s to %s.',
                                 stray, first, last),
                 HINT = 'In one transaction: detach the default partition, call this function, '

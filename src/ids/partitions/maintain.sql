@@ -15,7 +15,7 @@ BEGIN
             HINT = 'Name a table, and give true or false.';
     END IF;
     IF now() - keep > now() THEN
-        RAISE invalid_parameter_value USING MESSAGE = format('keep is %s, which is negative', keep),
+        RAISE invalid_parameter_value USING MESSAGE = format('keep must not be negative: %s', keep),
             HINT = 'Say how long to keep rows, or give NULL to drop nothing.';
     END IF;
     IF NOT EXISTS (SELECT FROM pg_partitioned_table p JOIN pg_opclass c ON c.oid = p.partclass[0]
@@ -47,8 +47,8 @@ BEGIN
     END IF;
     IF source.is_sequence AND keep IS NOT NULL THEN
         RAISE object_not_in_prerequisite_state USING
-            MESSAGE = format('the key of %s comes from a sequence, and tells no age', parent),
-            HINT = 'Convert it with snowflake_convert(), or give no keep.';
+            MESSAGE = format('cannot use keep on %s, because its key comes from a sequence', parent),
+            HINT = 'Convert the key with snowflake_convert(), or leave keep out.';
     END IF;
 END
 $$;
@@ -131,11 +131,11 @@ BEGIN
         IF failures = attempts THEN
             IF expired IS NULL OR additions = '{}' THEN
                 RAISE lock_not_available USING HINT = hint,
-                    MESSAGE = format('could not get the locks to change partitions of %s', parent);
+                    MESSAGE = format('could not obtain the locks to change partitions of %s', parent);
             END IF;
             -- A long query must not cost the table the partitions that inserts will need.
             RAISE WARNING lock_not_available USING HINT = hint,
-                MESSAGE = format('could not get the locks to drop old partitions of %s', parent);
+                MESSAGE = format('could not obtain the locks to drop old partitions of %s', parent);
             expired := NULL;
             failures := 0;
         END IF;
@@ -174,7 +174,7 @@ BEGIN
         RAISE NOTICE USING
             MESSAGE = format('not dropping %s, which can hold keys from before a conversion',
                              array_to_string(aged.spared, ', ')),
-            HINT = 'Such keys tell nothing of their age. If there are none, use DROP TABLE.';
+            HINT = 'An old key does not show its row''s age. If no row there is needed, use DROP TABLE.';
     END IF;
     IF dry_run OR (aged.expired IS NULL AND additions = '{}') THEN
         RETURN ARRAY(SELECT unnest(partition_removal(parent, part)) FROM unnest(aged.expired) part)

@@ -6,6 +6,11 @@
 //
 // The twin calls the generator, but is declared STABLE. It answers -1 for NULL, so the second arm
 // is never reached. That arm keeps the expression volatile to every test but COPY's.
+//
+// This leans on two things in the server. BeginCopyFrom plans a default with expression_planner,
+// which calls our support function with no PlannerInfo. It then asks
+// contain_volatile_functions_not_nextval, which passes over a NextValueExpr. If either changes,
+// COPY goes row by row again, and sql/copy.sql fails. The IDs stay right.
 #include "ids/planner/nodes.h"
 
 namespace snowflake {
@@ -35,7 +40,7 @@ Expr* call_through_twin(Oid twin, const FuncExpr& call) {
   return as_expr(id_or_null);
 }
 
-// Does what the executor would have done for the generator. The right is checked again, because
+// Mirrors ExecInitFunc for the generator. The right is checked again, because
 // the server keeps some planned expressions across a change of role.
 [[gnu::noinline]] FunctionCallInfo prepare_generator(FunctionCallInfo fcinfo) {
   // SQL can pass an internal only as NULL.

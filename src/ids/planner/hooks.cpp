@@ -1,6 +1,9 @@
 // Finds the conditions that choose a table's rows. The server asks us about each table after it has
 // flattened views and folded constants, and before it hands out the conditions. No earlier hook
 // would do: in a connection's first query, it is the folding that loads the library.
+//
+// So this needs query_planner to call add_base_rels_to_query before deconstruct_jointree.
+// time_differential.pl compares the rows of random queries with and without the rewrite.
 #include "ids/planner/hooks.h"
 
 #include "ids/planner/time_bounds.h"

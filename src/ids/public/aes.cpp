@@ -7,7 +7,8 @@
 namespace snowflake {
 
 Aes::Aes(Bytes /*key*/) {
-  fail({ERRCODE_FEATURE_NOT_SUPPORTED, "encrypting IDs needs OpenSSL, which this build lacks",
+  fail({ERRCODE_FEATURE_NOT_SUPPORTED,
+        "encrypting IDs needs OpenSSL, which this build does not have",
         "Build the extension against a PostgreSQL that was configured with OpenSSL."});
 }
 
@@ -40,7 +41,7 @@ const EVP_CIPHER* cipher_for(Bytes key) {
   if (key.size() == 16) return EVP_aes_128_ecb();
   if (key.size() == 24) return EVP_aes_192_ecb();
   if (key.size() == 32) return EVP_aes_256_ecb();
-  fail({ERRCODE_INVALID_PARAMETER_VALUE, psprintf("a key of %zu bytes is not valid", key.size()),
+  fail({ERRCODE_INVALID_PARAMETER_VALUE, psprintf("invalid key length: %zu bytes", key.size()),
         "Use 16, 24 or 32 random bytes. To give them in hexadecimal, use decode(..., 'hex'). "
         "For a key's name, call snowflake_encrypt_with()."});
 }

@@ -1,14 +1,13 @@
 #include "ids/public/keyring.h"
 
+#include "support/own_table.h"
 #include "support/problem.h"
 #include "support/query.h"
 #include "support/values.h"
 
 extern "C" {
 #include "access/heapam.h"
-#include "catalog/pg_am.h"
 #include "catalog/pg_type.h"
-#include "utils/rel.h"
 }
 
 namespace snowflake {
@@ -17,8 +16,11 @@ namespace {
 void require_valid(std::string_view name) {
   if (!name.empty() && name.size() < NAMEDATALEN && !name.starts_with("\\x")) return;
   // It may be the key itself, so the message leaves it out.
-  fail({ERRCODE_INVALID_PARAMETER_VALUE, psprintf("%zu bytes are no name of a key", name.size()),
-        "Give a name of 1 to 63 bytes. To pass the key itself, call snowflake_encrypt()."});
+  fail({ERRCODE_INVALID_PARAMETER_VALUE, "invalid key name",
+        "Pass the name of a stored key. To pass the key itself, call snowflake_encrypt().",
+        psprintf("A key name must be 1 to 63 bytes long, and must not start with \\x. This one has "
+                 "%zu bytes.",
+                 name.size())});
 }
 
 // Null if there is none.
@@ -26,13 +28,13 @@ Relation open_keys(LOCKMODE mode) {
   const Oid id = get_relname_relid("keys", get_namespace_oid("snowflake_keys", true));
   Relation table = id != InvalidOid ? try_relation_open(id, mode) : nullptr;
   if (table == nullptr) return nullptr;
-  if (!has_privs_of_role(table->rd_rel->relowner, ROLE_PG_DATABASE_OWNER) ||
-      table->rd_rel->relkind != RELKIND_RELATION || table->rd_rel->relam != HEAP_TABLE_AM_OID ||
-      table->rd_att->natts != 2 || get_atttype(id, 1) != TEXTOID ||
-      get_atttype(id, 2) != BYTEAOID || RelationGetIndexList(table) != NIL) {
-    fail({ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-          "snowflake_keys.keys is not the table that snowflake_create_key() made",
-          "It must belong to pg_database_owner, and have its two columns and no index."});
+  if (!belongs_to_database_owner(table) ||
+      !is_heap_of(table, std::array<Oid, 2>{TEXTOID, BYTEAOID}) ||
+      RelationGetIndexList(table) != NIL) {
+    fail(
+        {ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+         "snowflake_keys.keys is not the table that snowflake_create_key() made",
+         "Make pg_database_owner its owner, and remove any index or column that was added to it."});
   }
   return table;
 }
@@ -48,8 +50,8 @@ bytea* find_key(Relation table, std::string_view name) {
     // A data-only restore can bring a second one.
     if (key != nullptr &&
         !DatumGetBool(DirectFunctionCall2(byteaeq, PointerGetDatum(key), values[1]))) {
-      fail({ERRCODE_DUPLICATE_OBJECT, psprintf("two keys are named \"%s\"", show(name)),
-            "Delete one from snowflake_keys.keys."});
+      fail({ERRCODE_DUPLICATE_OBJECT, psprintf("more than one key is named \"%s\"", show(name)),
+            "Delete the wrong one from snowflake_keys.keys."});
     }
     key = DatumGetByteaPCopy(values[1]);
   }
@@ -64,8 +66,8 @@ bytea* stored_key(std::string_view name) {
   Relation table = open_keys(AccessShareLock);
   bytea* key = table != nullptr ? find_key(table, name) : nullptr;
   if (key == nullptr) {
-    fail({ERRCODE_UNDEFINED_OBJECT, psprintf("there is no key named \"%s\"", show(name)),
-          "Check the name, or make the key with snowflake_create_key()."});
+    fail({ERRCODE_UNDEFINED_OBJECT, psprintf("key \"%s\" does not exist", show(name)),
+          "Check the name, or create the key with snowflake_create_key()."});
   }
   relation_close(table, AccessShareLock);
   return key;
@@ -83,8 +85,8 @@ void store_key(std::string_view name, const bytea* key) {
     table = open_keys(ShareRowExclusiveLock);
   }
   if (find_key(table, name) != nullptr) {
-    fail({ERRCODE_DUPLICATE_OBJECT, psprintf("a key named \"%s\" exists", show(name)),
-          "Choose another name. A new key under this one would break every saved public ID."});
+    fail({ERRCODE_DUPLICATE_OBJECT, psprintf("key \"%s\" already exists", show(name)),
+          "Choose another name. Replacing a key would break every saved public ID."});
   }
   std::array values{CStringGetTextDatum(show(name)), PointerGetDatum(key)};
   std::array<bool, 2> nulls{};

@@ -44,8 +44,7 @@ Datum permute(FunctionCallInfo fcinfo, const bytea* key, bool decrypts) {
   const Aes aes{bytes_of(key)};
   const Bytes tweak = bytes_of(PG_GETARG_BYTEA_PP(2));
   if (tweak.size() > kMaxTweakBytes) {
-    fail({ERRCODE_INVALID_PARAMETER_VALUE,
-          psprintf("a tweak of %zu bytes is too long", tweak.size()),
+    fail({ERRCODE_INVALID_PARAMETER_VALUE, psprintf("tweak is too long: %zu bytes", tweak.size()),
           psprintf("Use %zu bytes at most.", kMaxTweakBytes)});
   }
   const int64_t id = PG_GETARG_INT64(0);
@@ -66,7 +65,7 @@ SQL_FUNCTION(snowflake_decrypt_with) { return permute(fcinfo, named_key(fcinfo),
 SQL_FUNCTION(snowflake_create_key) {
   require_writable("snowflake_create_key()");
   if (PG_ARGISNULL(0) || PG_ARGISNULL(PG_NARGS() - 1)) {
-    fail({ERRCODE_NULL_VALUE_NOT_ALLOWED, "neither a key nor its name can be NULL",
+    fail({ERRCODE_NULL_VALUE_NOT_ALLOWED, "key and key name must not be null",
           "For a random key, give only the name."});
   }
   const bytea* key = PG_NARGS() > 1 ? PG_GETARG_BYTEA_P(1) : random_key();

@@ -31,7 +31,7 @@ $session->quit;
 
 $session = $first->session;
 $coordinator->stop;
-like($first->complaint($own_shard), qr/55000: .* cannot be sure that shard 1 .*citus_set_coordinator_host/s,
+like($first->complaint($own_shard), qr/55000: could not confirm that shard 1 .*citus_set_coordinator_host/s,
 	'a worker\'s first ID needs the coordinator');
 like($session->query(q{SELECT status FROM snowflake_check() WHERE detail ~ 'shard 1 is its own'}), qr/error/, 'its check says so');
 my $try = q{DO $$ BEGIN PERFORM snowflake_id(); EXCEPTION WHEN SQLSTATE '55000' THEN END $$};

@@ -66,7 +66,7 @@ my $session = $worker->session('before');
 $coordinator->stop;
 for my $call ('nextval()', 'timestamp(1)')
 {
-	like($worker->complaint("SELECT snowflake_$call", $_), qr/55000: .* cannot be sure.*snowflake_set_layout/s,
+	like($worker->complaint("SELECT snowflake_$call", $_), qr/55000: could not confirm.*snowflake_set_layout/s,
 		"$_: without a copy or a coordinator, a worker refuses $call")
 	  for qw(before unset);
 }

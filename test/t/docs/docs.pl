@@ -103,7 +103,7 @@ my @raised = (
 	map { tr/', //dr } $source =~ /MAKE_SQLSTATE\((.*?)\)/g);
 my @listed = $reference =~ /^\| (\w{5}) \|/mg;
 # The others are caught, compared with, or raised on a wrong call of an internal function.
-my @public = uniq(grep { !/^(P0|39|42000)/ } @raised);
+my @public = uniq(grep { !/^(P0|39|42000|XX001)/ } @raised);
 is(join(q{ }, sort @listed), join(q{ }, sort @public), 'the reference has each SQLSTATE once');
 is(join(q{ }, grep { $tests !~ /\b$_\b/ } @listed), q{}, 'and a test expects each');
 

@@ -54,7 +54,7 @@ $server->sql("SELECT snowflake_set_layout('pgedge'); $next");
 is($server->sql("$layout_is 'pgedge'"), 't', 'or keep one from being set');
 
 $server->sql('DROP FUNCTION snowflake_recorded_layout');
-like($server->complaint($next), qr/55000: .* not made in its current layout/, 'a lost record stops IDs');
+like($server->complaint($next), qr/55000: .* record is lost/, 'a lost record stops IDs');
 is($server->complaint("SELECT snowflake_set_layout('pgedge'); $next"), q{}, 'until it is put back');
 
 $server->sql('CREATE TABLE routed (id bigint) PARTITION BY HASH (id snowflake_shard_ops)');

@@ -195,7 +195,7 @@ $server->wait_for($is_at_work);
 is($server->complaint("SET lock_timeout = '3s'; INSERT INTO busy DEFAULT VALUES; SELECT count(*) FROM busy"),
 	q{}, 'the application does not queue behind a drop that waits')
   or $report->query('ROLLBACK');
-like(($run->())[1], qr/WARNING:  55P03: could not get the locks to drop/, 'the drop is put off');
+like(($run->())[1], qr/WARNING:  55P03: could not obtain the locks to drop/, 'the drop is put off');
 is(names('busy'), 'busy_2026_12 busy_2027_01 busy_now busy_old', 'the new partition is made all the same');
 like($server->complaint(maintain(q{'busy', '1 month', 2, '90 days'})), qr/ERROR:  55P03/, 'a run that achieves nothing fails');
 
@@ -229,7 +229,7 @@ $server->sql(q{CREATE TABLE events_rest PARTITION OF events DEFAULT;
                INSERT INTO events VALUES (7), (snowflake_compose(now(), 0, 0))});
 like(
 	$server->complaint(maintain("'events', '1 month', dry_run => $_")),
-	qr/23514: rows in the default partition public.events_rest are in the way.*ID \d{17,} belongs.*HINT: .*detach/s,
+	qr/23514: default partition public.events_rest has rows.*ID \d{17,} belongs.*HINT: .*detach/s,
 	"rows in a default partition are named, with dry_run $_") for qw(true false);
 my $remedy = example('docs/queries.md', 'default-partition') =~ s/^CREATE TABLE.*//r;
 $server->sql($remedy);

@@ -50,7 +50,7 @@ my $two = Server->create('two', conf => \@auto);
 my $three = Server->create('three', conf => [ @auto, 'snowflake.on_clock_rollback = error' ]);
 is(join(q{,}, map { $_->sql('SELECT snowflake_shard(snowflake_nextval())') } $one, $two),
 	'8100,8101', 'auto takes a free shard');
-like($three->complaint($next), qr/55S03.*None is free/s, 'or says that there is none');
+like($three->complaint($next), qr/55S03.*No shard in the list is free/s, 'or says that there is none');
 $id = $two->next_id;
 $two->stop;
 cmp_ok($three->first_id_after_refusals, '>', $id, 'a shard is reused, without running ahead of the clock');

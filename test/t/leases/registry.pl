@@ -94,7 +94,7 @@ new_database('imported');
 $server->sql("SET ROLE keeper; $rows_of_1_0", 'imported');
 is($server->sql('SELECT span_start_ms, fence > 0 FROM ' . request('a', '{[7,7]}'), 'imported'),
 	'4000000000000|t', 'the owner restores the rows of 1.0');
-like($server->complaint($rows_of_1_0, 'imported'), qr/55000: .*registry already/, 'but not over a registry in use');
+like($server->complaint($rows_of_1_0, 'imported'), qr/55000: .*already a lease registry/, 'but not over a registry in use');
 
 # Tables that others made or changed
 new_database('planted');

@@ -18,7 +18,7 @@ $server->sql('CREATE ROLE stranger; CREATE ROLE leaser LOGIN');
 # Every function and operator whose name is in our source, with the types that it has, and with
 # those that a careless call could have: for all arguments, and for one at a time.
 my $present = Server->create('present');
-my $twins = $present->sql(
+my $impostors = $present->sql(
 	q{WITH careless(exact, other) AS (
 	      VALUES ('bigint', 'integer'), ('integer', 'bigint'), ('integer', 'smallint'), ('smallint', 'integer'),
 	             ('numeric', 'integer'), ('numeric', 'bigint'), ('double precision', 'integer'), ('oid', 'regclass'),
@@ -26,12 +26,12 @@ my $twins = $present->sql(
 	             ('oid[]', 'regclass[]'), ('regclass[]', 'oid[]'), ('name[]', 'text[]'), ('text[]', 'name[]')
 	  ), originals(kind, name, types, is_ours) AS (
 	      SELECT 'function', proname, string_to_array(oidvectortypes(proargtypes), ', '), proname ^@ 'snowflake' FROM pg_proc
-	      -- An internal function's twin has its very name and types.
+	      -- An internal function's impostor has its very name and types.
 	      UNION SELECT 'operator', oprname, ARRAY[oprleft::regtype, oprright::regtype]::text[], oid > 16383
 	      FROM pg_operator WHERE oprkind = 'b'
 	  ), wanted AS (
 	      SELECT * FROM originals WHERE name = ANY (string_to_array('} . join(q{ }, keys %names) . q{', ' '))
-	  ), twins AS (
+	  ), impostors AS (
 	      SELECT kind, name, types FROM wanted WHERE NOT is_ours
 	      UNION SELECT kind, name, array_replace(types, exact, other) FROM wanted, careless
 	      WHERE exact = ANY (types) AND (is_ours OR kind = 'function')
@@ -41,26 +41,26 @@ my $twins = $present->sql(
 	      WHERE is_ours OR name ^@ 'pg_'
 	      UNION SELECT kind, name, array_fill('text'::text, ARRAY[cardinality(types)]) FROM wanted
 	      EXCEPT SELECT kind, name, types FROM wanted WHERE is_ours)
-	  SELECT array_agg(ARRAY[kind, name, array_to_string(types, ', ')]) FROM twins
+	  SELECT array_agg(ARRAY[kind, name, array_to_string(types, ', ')]) FROM impostors
 	  WHERE NOT types && '{internal,cstring,"\"any\"",unknown}'});
 
 # Some types exist only once the extension does, so this is run before and after.
 my $plant = qq{SET ROLE stranger; SET client_min_messages = error; SET search_path = pg_catalog, public;} . q{
 	DO $$
 	DECLARE
-	    twin text[];
+	    impostor text[];
 	    number integer := 0;
 	    body text := $body$LANGUAGE plpgsql AS 'BEGIN PERFORM pg_catalog.nextval(''public.calls''::pg_catalog.regclass);
-	                                                  RAISE ''a twin was called''; END'$body$;
+	                                                  RAISE ''an impostor was called''; END'$body$;
 	BEGIN
-	    FOREACH twin SLICE 1 IN ARRAY $twins$} . $twins . q{$twins$::text[] LOOP
+	    FOREACH impostor SLICE 1 IN ARRAY $impostors$} . $impostors . q{$impostors$::text[] LOOP
 	        number := number + 1;
 	        BEGIN
 	            EXECUTE format('CREATE FUNCTION public.%I(%s) RETURNS boolean %s',
-	                           CASE twin[1] WHEN 'operator' THEN 'operator_' || number ELSE twin[2] END, twin[3], body);
-	            CONTINUE WHEN twin[1] = 'function';
+	                           CASE impostor[1] WHEN 'operator' THEN 'operator_' || number ELSE impostor[2] END, impostor[3], body);
+	            CONTINUE WHEN impostor[1] = 'function';
 	            EXECUTE format('CREATE OPERATOR public.%s (FUNCTION = public.operator_%s, LEFTARG = %s)',
-	                           twin[2], number, replace(twin[3], ', ', ', RIGHTARG = '));
+	                           impostor[2], number, replace(impostor[3], ', ', ', RIGHTARG = '));
 	        EXCEPTION WHEN duplicate_function OR undefined_object OR invalid_schema_name OR invalid_function_definition
 	                       OR feature_not_supported THEN
 	        END;
@@ -119,12 +119,12 @@ END
 my $pooled = 100;
 sub use_in { my ($schema) = @_; $pooled++; return $use =~ s/HOME/$schema/gr =~ s/POOL/$pooled/r }
 
-sub calls_no_twin
+sub calls_no_impostor
 {
 	my ($database, $sql, $name) = @_;
 	return subtest $name => sub {
 		is($server->complaint($sql, $database), q{}, 'it works');
-		is($server->sql('SELECT is_called FROM public.calls', $database), 'f', 'no twin has run');
+		is($server->sql('SELECT is_called FROM public.calls', $database), 'f', 'no impostor has run');
 		is( $server->sql(
 				q{SET search_path = pg_catalog;
 				  SELECT pg_describe_object(classid, objid, 0) FROM pg_depend
@@ -136,30 +136,30 @@ sub calls_no_twin
 }
 
 create_database(planted => $plant);
-cmp_ok($server->sql(q{SELECT count(*) FROM pg_proc WHERE proowner = 'stranger'::regrole}, 'planted'), '>', 1000, 'twins are planted');
-like($server->complaint('CREATE EXTENSION snowflake', 'planted'), qr/a twin was called/, 'they catch 1.0');
+cmp_ok($server->sql(q{SELECT count(*) FROM pg_proc WHERE proowner = 'stranger'::regrole}, 'planted'), '>', 1000, 'impostors are planted');
+like($server->complaint('CREATE EXTENSION snowflake', 'planted'), qr/an impostor was called/, 'they catch 1.0');
 $server->sql('ALTER SEQUENCE calls RESTART', 'planted');
 create_database(updated => "CREATE EXTENSION snowflake; $plant");
 $server->install_present_version;
-calls_no_twin(planted => 'CREATE EXTENSION snowflake', 'at install');
-calls_no_twin(planted => $plant . use_in('public'), 'in use');
+calls_no_impostor(planted => 'CREATE EXTENSION snowflake', 'at install');
+calls_no_impostor(planted => $plant . use_in('public'), 'in use');
 
-calls_no_twin(updated => 'ALTER EXTENSION snowflake UPDATE', 'at update');
-calls_no_twin(updated => use_in('public'), 'in use after it');
+calls_no_impostor(updated => 'ALTER EXTENSION snowflake UPDATE', 'at update');
+calls_no_impostor(updated => use_in('public'), 'in use after it');
 
 $server->sql(q{ALTER DATABASE updated SET search_path = public, pg_catalog});
 $server->sql('GRANT EXECUTE ON FUNCTION snowflake_lease(uuid, text, bigint, int4multirange, boolean, bigint, bigint, bigint) TO leaser', 'updated');
 my $holder = Server->create('holder', conf => [ map { s/dbname=postgres/dbname=updated/r } leasing_from($server) ]);
 like($holder->next_id, qr/^\d+\z/, 'a worker gets its lease');
-calls_no_twin(updated => q{}, 'for a worker');
+calls_no_impostor(updated => q{}, 'for a worker');
 
-# A new schema of the old name also has twins of our own functions, with their exact types.
+# A new schema of the old name also has impostors of our own functions, with their exact types.
 create_database(renamed => q{CREATE EXTENSION snowflake; ALTER SCHEMA public RENAME TO moved;
 	CREATE SCHEMA public; GRANT ALL ON SCHEMA public TO PUBLIC; ALTER SEQUENCE moved.calls SET SCHEMA public;} . $plant . q{
 	SET ROLE stranger; SET search_path = pg_catalog;
 	SELECT format($$CREATE FUNCTION public.%I(%s) RETURNS bigint RETURN nextval('public.calls')$$, proname, oidvectortypes(proargtypes))
 	FROM pg_proc WHERE pronamespace = 'moved'::regnamespace AND oidvectortypes(proargtypes) !~ 'internal|cstring' \gexec});
-calls_no_twin(renamed => use_in('moved'), 'after its schema is renamed');
+calls_no_impostor(renamed => use_in('moved'), 'after its schema is renamed');
 
 # The portable edition's generators run as its owner, with no search path of their own.
 my $portable = 'SET search_path = public, pg_catalog; ' . slurp_file("$ENV{SOURCE_DIR}/src/portable/snowflake.sql");
@@ -179,8 +179,8 @@ SELECT * FROM public.snowflake_check(); TABLE public.snowflake_pool;
 END
 create_database(portable => $plant);
 $server->sql(q{ALTER DATABASE portable SET snowflake.shard_id = ''});
-calls_no_twin(portable => $portable, 'at the portable edition\'s install');
-calls_no_twin(portable => $plant . $portable_use . $portable . $portable_use, 'in its use and update');
+calls_no_impostor(portable => $portable, 'at the portable edition\'s install');
+calls_no_impostor(portable => $plant . $portable_use . $portable . $portable_use, 'in its use and update');
 
 # What the calls above may not reach. Any other body was bound at install. One that commits can have
 # no path of its own, and is among those calls.
