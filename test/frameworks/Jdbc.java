@@ -11,7 +11,7 @@ import java.util.ArrayList;
 import java.util.List;
 import org.postgresql.PGConnection;
 
-/** A team's round with JDBC, as docs/clients.md advises. */
+/** A team's round with JDBC, as docs/frameworks.md advises. */
 public final class Jdbc {
   private static final String SCHEMA =
       "CREATE TABLE photos (id bigint PRIMARY KEY DEFAULT snowflake_id(), caption text)";

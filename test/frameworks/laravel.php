@@ -1,6 +1,6 @@
 <?php
 
-// The recipe of docs/schema-tools.md, with Laravel's database layer.
+// The recipe of docs/frameworks.md, with Laravel's database layer.
 
 use Illuminate\Database\Capsule\Manager;
 use Illuminate\Database\Eloquent\Model;

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-# A team's round with Active Record, as docs/clients.md advises.
+# A team's round with Active Record, as docs/frameworks.md advises.
 require 'active_record'
 require 'active_record/fixtures'
 require 'active_support/all'

@@ -1,4 +1,4 @@
-# A server as docs/clients.md sets it up, and a team that is no superuser on it.
+# A server as docs/frameworks.md sets it up, and a team that is no superuser on it.
 package Team;
 
 use strict;

@@ -1,4 +1,4 @@
-"""A team's round with SQLAlchemy and Alembic, as docs/clients.md advises."""
+"""A team's round with SQLAlchemy and Alembic, as docs/frameworks.md advises."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""A team's round with Django, as docs/clients.md advises."""
+"""A team's round with Django, as docs/frameworks.md advises."""
 
 import os
 import subprocess

@@ -1,4 +1,4 @@
-// A team's round with node-postgres and Drizzle, as docs/clients.md advises.
+// A team's round with node-postgres and Drizzle, as docs/frameworks.md advises.
 import { spawnSync } from 'node:child_process';
 import { eq, sql } from 'drizzle-orm';
 import { drizzle } from 'drizzle-orm/node-postgres';

@@ -1,4 +1,4 @@
-// The recipes of docs/schema-tools.md for Node.
+// The recipes of docs/frameworks.md for Node.
 await import('./typeorm.js');
 await import('./kysely.js');
 await import('./prisma-migrate.js');

@@ -2,11 +2,10 @@
 use strict;
 use warnings;
 use Citus qw(create_cluster);
-use Manual qw(check_examples);
-use PostgreSQL::Test::Utils qw(slurp_file);
+use Manual qw(check_examples example);
 use Test::More;
 
-my ($configuration, $list) = slurp_file("$ENV{SOURCE_DIR}/docs/citus.md") =~ /^```ini\n(.*?)^```/msg;
+my ($configuration, $list) = map { example('docs/citus.md', $_) } qw(configuration list);
 my ($coordinator) = create_cluster(conf => [$configuration]);
 $coordinator->reconfigure($list =~ s/\n//r);
 check_examples($coordinator, 'postgres', 'docs/citus.md');

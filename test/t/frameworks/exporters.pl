@@ -5,6 +5,7 @@ use strict;
 use warnings;
 use Etcd;
 use HTTP::Tiny;
+use Manual qw(example);
 use PostgreSQL::Test::Utils qw(append_to_file slurp_file);
 use Server;
 use Test::More;
@@ -20,7 +21,7 @@ $server->complaint('SELECT snowflake_nextval(-1)');
 $server->sql('DROP EXTENSION snowflake');
 $server->sql('CREATE TABLE narrow (id integer DEFAULT snowflake_nextval())', 'blog');
 my $address = 'monitor@127.0.0.1:' . $server->port;
-my ($jobs, $queries) = slurp_file("$ENV{SOURCE_DIR}/docs/operations.md") =~ /^```yaml\n(.*?)^```/msg;
+my ($jobs, $queries) = map { example('docs/monitoring.md', $_) } qw(sql-exporter postgres-exporter);
 
 # The program's last argument is the start of the flag that names its file.
 sub scrape

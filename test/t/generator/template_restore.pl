@@ -1,15 +1,15 @@
-# A role that is no superuser restores a dump, by the commands of docs/clients.md. The page's other
+# A role that is no superuser restores a dump, by the commands of docs/frameworks.md. The page's other
 # recipes are the ones that the frameworks' tests run.
 use strict;
 use warnings;
 use IPC::Run;
+use Manual qw(example);
 use PostgreSQL::Test::Utils qw(slurp_file system_or_bail);
 use Server;
 use Test::More;
 
-my $manual = slurp_file("$ENV{SOURCE_DIR}/docs/clients.md");
-my ($templates) = $manual =~ /^```sql\n(.*?)^```/ms;
-my ($commands) = $manual =~ /^### Restoring into it.*?^```sh\n(.*?)^```/ms;
+my $manual = slurp_file("$ENV{SOURCE_DIR}/docs/frameworks.md");
+my ($templates, $commands) = map { example('docs/frameworks.md', $_) } qw(templates restore);
 my $server = Server->create('main');
 $server->sql('CREATE ROLE team LOGIN CREATEDB');
 
@@ -21,7 +21,7 @@ for my $schema (qw(public snowflake))
 	$server->sql('CREATE DATABASE shop');
 	my $newest = $server->sql(
 		"$home SET search_path = public, $schema;
-		 SELECT snowflake_set_layout('twitter'), snowflake_set_old_keys(1000), snowflake_set_pool('100-199') \\gset
+		 SELECT snowflake_set_layout('twitter'), snowflake_set_old_keys(1000000000000), snowflake_set_pool('100-199') \\gset
 		 GRANT EXECUTE ON PROCEDURE snowflake_reserve TO team;
 		 CREATE TABLE orders (id bigint PRIMARY KEY DEFAULT snowflake_id());
 		 COMMENT ON TABLE orders IS 'kept';
@@ -36,7 +36,7 @@ for my $schema (qw(public snowflake))
 			 SELECT count(*), obj_description('orders'::regclass), snowflake_current_layout() = 'twitter',
 			   snowflake_old_keys() FROM orders;
 			 SELECT count(*) FROM snowflake_check() WHERE status <> 'ok' OR name = 'pool'", 'shop_copy'),
-		"t\n2|kept|t|1000\n0", 'with its rows, comments, layout and old keys, and no pool');
+		"t\n2|kept|t|1000000000000\n0", 'with its rows, comments, layout and old keys, and no pool');
 
 	local $ENV{PGUSER} = 'postgres';
 	$server->sql("ALTER DATABASE $_ IS_TEMPLATE false; DROP DATABASE $_") for qw(shop shop_copy for_restores with_snowflake);

@@ -3,12 +3,12 @@
 use strict;
 use warnings;
 use IPC::Run;
+use Manual qw(example);
 use PostgreSQL::Test::Utils qw(append_to_file slurp_file system_or_bail);
 use Server;
 use Test::More;
 
 my $server = Server->create('main');
-my $page = slurp_file("$ENV{SOURCE_DIR}/docs/public-ids.md");
 
 $server->sql(
 	q{CREATE ROLE owner LOGIN; CREATE ROLE website LOGIN; CREATE ROLE stranger; ALTER DATABASE postgres OWNER TO owner;
@@ -65,7 +65,7 @@ my $cases = $server->sql(
 	  FROM generate_series(0, 48) n, generate_series(16, 32, 8) bytes, sha512(int4send(n * bytes)) noise,
 	       unnest(ARRAY[0, 9223372036854775807, hashint4extended(n, bytes) & 9223372036854775807]) id,
 	       substr(noise, 33, bytes) key, substr(noise, 1, n) tweak});
-my ($imports, $class) = $page =~ /^```java\n(.*?)^(class .*?)^```/ms;
+my ($imports, $class) = example('docs/public-ids.md', 'bouncy-castle') =~ /(.*?)^(class .*)/ms;
 my $program = $server->basedir . '/Compare.java';
 append_to_file($program, $imports . <<'JAVA' . $class);
 class Compare {
