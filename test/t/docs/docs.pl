@@ -25,11 +25,11 @@ sub is_run
 	return $block->{language} eq 'sql' || $block->{name} && $tests =~ /\Q$page\E/ && $tests =~ /[\s'(]\Q$block->{name}\E[\s')]/;
 }
 
-for my $page (map { s{^\Q$root\E/}{}r } glob "$root/{,docs/,clients/*/}*.md")
+for my $page (map { s{^\Q$root\E/}{}r } glob "$root/{,docs/,clients/*/,src/*/}*.md")
 {
 	my @unrun = map { $_->{text} } grep { $_->{has_sql} && !is_run($page, $_) } blocks($page);
 	# What looks like a statement on these two is a signature, or has a placeholder.
-	push @unrun, grep { index($tests, $_) < 0 } inline_statements($page) if $page !~ /reference|performance/;
+	push @unrun, grep { index($tests, $_) < 0 } inline_statements($page) if $page !~ /functions|performance|^src/;
 	is(join("\n", @unrun), q{}, "a test runs each example of $page");
 	my @broken = grep { !leads_somewhere("$root/$page", $_) } slurp_file("$root/$page") =~ /\]\(([^):]+)\)/g;
 	is("@broken", q{}, "the links of $page lead somewhere");
@@ -37,7 +37,7 @@ for my $page (map { s{^\Q$root\E/}{}r } glob "$root/{,docs/,clients/*/}*.md")
 	next if $has_own_test{$page} || !grep { $_->{language} eq 'sql' } blocks($page);
 	my $name = basename($page, '.md');
 	$server->sql(qq{CREATE DATABASE "$name"});
-	$server->sql('CREATE EXTENSION snowflake', $name) if $name ne 'README';
+	$server->sql('CREATE EXTENSION snowflake', $name) if $name ne 'README' && $name ne 'first-ids';
 	check_examples($server, $name, $page);
 	$server->sql(qq{DROP DATABASE "$name"});    # with its pool, which holds for the whole server
 }
@@ -59,7 +59,7 @@ sub text_under
 	return $text;
 }
 
-my $reference = slurp_file("$root/docs/reference.md");
+my $reference = join q{}, map { slurp_file("$root/docs/$_.md") } qw(functions settings sqlstates);
 my @names = split /\n/, $server->sql(
 	q{LOAD 'snowflake';
 	  SELECT name FROM pg_settings WHERE name LIKE 'snowflake.%'
@@ -92,6 +92,12 @@ is(join("\n", keys %documented), q{}, 'and no other');
 my @shown = uniq map { (split /[|]/)[1] } split /\n/, $server->sql('\df public.*');
 cmp_ok(scalar @shown, '>', 40, '\df shows functions');
 is(join(q{ }, grep { $reference !~ /`(CALL )?$_\b/ } @shown), q{}, 'and none that the reference does not name');
+
+# These need several servers, and have their examples in a guide.
+my $examples = join q{}, map { $_->{text} } map { blocks("docs/$_.md") } qw(functions moving-shards clusters);
+my %needs_none = map { $_ => 1 } qw(snowflake_lease snowflake_revoke_lease snowflake_remove_sealed);
+my @public_names = uniq $reference =~ /^\| `(?:CALL )?(snowflake_\w+)\(/mg;
+is(join(q{ }, grep { !$needs_none{$_} && $examples !~ /\b$_\(/ } @public_names), q{}, 'each function has an example');
 
 # The SQLSTATEs in the source, by the server's own list of their names.
 my $codes = slurp_file($server->config_data('--sharedir') . '/errcodes.txt');
