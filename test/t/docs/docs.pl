@@ -47,7 +47,7 @@ sub leads_somewhere
 	my ($page, $link) = @_;
 	my ($file, $anchor) = split /#/, $link;
 	my $target = $file ? dirname($page) . "/$file" : $page;
-	return -e $target if !$anchor;
+	return -e $target if !$anchor || !-e $target;
 	return scalar grep { lc(tr/ /-/r =~ s/[^\w-]//gr) eq $anchor } slurp_file($target) =~ /^#+ (.*)/mg;
 }
 

@@ -58,7 +58,7 @@ like($server->complaint($next), qr/55000: .* record is lost/, 'a lost record sto
 is($server->complaint("SELECT snowflake_set_layout('pgedge'); $next"), q{}, 'until it is put back');
 
 $server->sql('CREATE TABLE routed (id bigint) PARTITION BY HASH (id snowflake_shard_ops)');
-like($server->checked('routing'), qr/^error: .*public.routed$/, 'the check finds routing that does not fit');
+like($server->checked('routing'), qr/^error: .*public.routed[.] /, 'the check finds routing that does not fit');
 
 my $file = $server->basedir . '/layouts';
 is( $server->sql(

@@ -127,7 +127,7 @@ $server->set_clock('@2026-11-18 13:40:00');
 for my $default (q{snowflake_id(layout => 'javascript')}, q{nextval('counter')})
 {
 	like($server->complaint("BEGIN; CREATE SEQUENCE counter; ALTER TABLE kept ALTER id SET DEFAULT $default; $keep"),
-		qr/55000: the key of public.kept/, "a key from $default is refused");
+		qr/55000: cannot use keep on public.kept/, "a key from $default is refused");
 }
 like($server->sql("BEGIN; SELECT FROM snowflake_set_old_keys(snowflake_first_id('2025-03-02')); $keep; SELECT to_regclass('kept_old')"),
 	qr/^kept_old\z/, 'a partition that old keys reach is spared');
@@ -165,8 +165,8 @@ like($server->complaint(maintain(q{'held', '1 month', 0, '1 year'})),
 is(names('held'), 'held_2026_11 held_3 held_4', 'and the rest is done');
 
 make_table('brief');
-$server->sql(maintain(q{'brief', '1 day', 1}) . ';' . maintain(q{'brief', '1 month', 1, '1 hour'}));
-is($server->sql(maintain(q{'brief', '1 month', 1, '1 hour'})), q{}, 'no partition is made that keep would drop');
+$server->sql(maintain(q{'brief', '1 week', 1}) . ';' . maintain(q{'brief', '1 month', 1, '1 day'}));
+is($server->sql(maintain(q{'brief', '1 month', 1, '1 day'})), q{}, 'no partition is made that keep would drop');
 
 for my $identity ('FULL', 'USING INDEX published_by')
 {

@@ -71,7 +71,7 @@ sub goes_on
 {
 	my ($target, $database, $name) = @_;
 	return subtest $name => sub {
-		is($target->complaint("BEGIN; $writes COMMIT", $database), q{}, 'it takes writes');
+		is($target->complaint("SET client_min_messages = error; BEGIN; $writes COMMIT", $database), q{}, 'it takes writes');
 		is($target->sql($stored, $database), $as_stored, 'the layout, the stored key and the old keys are as they were');
 		like($target->complaint('SELECT snowflake_id(10)', $database), qr/55S03/, 'the server stays off the pool');
 		my $next = renew($target, undef, $database);
