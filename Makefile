@@ -24,13 +24,17 @@ forwards = src/module/forwards.o
 
 MODULE_big = $(LIBRARY)
 OBJS = $(sort $($(LIBRARY)_code:.cpp=.o) src/module/interface.o)
-SHLIB_LINK = $(common) $($(LIBRARY)_links) -lstdc++
+SHLIB_LINK = $(common) $($(LIBRARY)_links)
 
 ifeq ($(LIBRARY),snowflake)
 EXTENSION = snowflake
 DATA_built = snowflake--$(EXTVERSION).sql $(RELEASED:%=snowflake--%--$(EXTVERSION).sql)
 OBJS += $(forwards)
 EXTRA_CLEAN = $(all_objects) $(all_objects:.o=.d) $(common) snowflake_*$(DLSUFFIX) tmp_check
+else
+# They call the main library, which the linker of macOS must be told is there at run time.
+darwin_links = -undefined dynamic_lookup
+SHLIB_LINK += $($(PORTNAME)_links)
 endif
 
 REGRESS = $(basename $(notdir $(call sources,sql/*.sql)))
@@ -39,7 +43,10 @@ PROVE_TESTS = test/t/*/*.pl
 export SOURCE_DIR = $(abspath $(top))
 
 # The server's headers count as system headers, so that warnings are about our code alone.
-PG_CPPFLAGS = -I$(top)src -isystem $(includedir_server) -I$(includedir)
+# libpq's must too, or they would be searched first, and they may be of a newer version with its own
+# c.h. Naming /usr/include would break the C++ library's #include_next.
+PG_CPPFLAGS = -I$(top)src \
+	$(addprefix -isystem ,$(includedir_server) $(includedir_internal) $(filter-out /usr/include,$(includedir)))
 PG_CXXFLAGS = -std=c++20 -fno-exceptions -fno-rtti -fvisibility=hidden -fno-semantic-interposition \
 	-Wall -Wextra -Wno-register $(if $(WERROR),-Werror)
 snowflake_leases_links = -L$(libdir) -lpq
@@ -57,6 +64,19 @@ PG_CONFIG ?= pg_config
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
 include $(top)src/module/scripts.mk
+
+# PGXS would link with the C compiler, which does not know the C++ library.
+COMPILER = $(CXX) $(CXXFLAGS)
+
+# pgEdge's extension has the same name, and so the same files. The check is not in a rule, since
+# make -j would copy files meanwhile.
+installed_control = $(wildcard $(DESTDIR)$(datadir)/extension/snowflake.control)
+ifneq ($(and $(filter install% uninstall%,$(MAKECMDGOALS)),$(installed_control)),)
+ifeq ($(shell grep 'unique, time-ordered 64-bit IDs' '$(installed_control)'),)
+$(error $(installed_control) belongs to another extension named snowflake, such as pgEdge's. \
+	Move your databases off that extension and uninstall it first: see docs/converting.md)
+endif
+endif
 
 # Leases in etcd are built where libcurl and nlohmann-json are installed, unless WITH_ETCD=no.
 # ETCD_CPPFLAGS and ETCD_LIBS say where they are, if the compiler does not know.
