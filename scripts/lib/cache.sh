@@ -24,7 +24,7 @@ cached() {
 # Each sandbox has another path and new copies of the files, which must not count as a change.
 with_ccache() {
   local compiler
-  for compiler in c++ g++ clang++ "$(uname -m)"-conda-linux-gnu-{c,g}++; do
+  for compiler in c++ g++ clang++ "$CLANG" aarch64-linux-gnu-g++ "$(uname -m)"-conda-linux-gnu-{c,g}++; do
     [[ -L $cache/compilers/$compiler ]] || ln -sf "$(command -v ccache)" "$cache/compilers/$compiler"
   done
   PATH=$cache/compilers:$PATH CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=$sandbox CCACHE_NOHASHDIR=1 \

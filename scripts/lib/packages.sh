@@ -5,6 +5,9 @@
 # shellcheck disable=SC2034,SC2155
 readonly UNAVAILABLE=77 cores=$(getconf _NPROCESSORS_ONLN)
 
+# With SNOWFLAKE_STRICT set, whatever would be skipped because it cannot be installed is a failure.
+is_lenient() { [[ -z ${SNOWFLAKE_STRICT:-} ]]; }
+
 say() { printf '==> %s\n' "$*" >&2; }
 die() { printf 'error: %s\n' "$*" >&2; exit 1; }
 
@@ -86,4 +89,5 @@ need_postgres() {
     die "$system_pg_config has no server or no server headers: install both, or set PG_CONFIG"
 }
 
-system_major() { "$system_pg_config" --version | grep -oE '[0-9]+' | head -n 1; }
+major_of() { "$1" --version | grep -oE '[0-9]+' | head -n 1; }
+system_major() { major_of "$system_pg_config"; }

@@ -56,18 +56,19 @@ build_extension() {
   quietly with_ccache make -s -C "$source_copy" -j"$cores" install "${make_flags[@]}"
 }
 
-# use_postgres system|assert|MAJOR: chooses it, and installs the extension there.
+# use_postgres system|assert|MAJOR [VARIANT]: chooses it, and installs the extension there.
 use_postgres() {
   choose_postgres "$1"
+  [[ -z ${2:-} ]] || "build_with_${2//-/_}"
   say "Building for $(pg_config --version)"
   quietly make -C "$source_copy" clean "${make_flags[@]}"
   build_extension
 }
 
-# That takes the git history, and those before 1.2 do not compile on PostgreSQL 19.
-has_release() {
-  [[ ${pg_config:-} != "$cache"/unstable-* || $1 != 1.[01] ]] && git -C "$root" cat-file -e "${RELEASES[$1]}" 2>/dev/null
-}
+release_compiles() { [[ $1 != 1.[01] ]] || (($(major_of "$pg_config") < 19)); }
+
+# That takes the git history.
+has_release() { release_compiles "$1" && git -C "$root" cat-file -e "${RELEASES[$1]}" 2>/dev/null; }
 
 # add_release VERSION [FOLDER]: the chosen PostgreSQL with that release, in $sandbox/release-VERSION.
 add_release() {

@@ -10,6 +10,8 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 . "$root/scripts/lib/postgres.sh"
 # shellcheck source=scripts/lib/unstable.sh
 . "$root/scripts/lib/unstable.sh"
+# shellcheck source=scripts/lib/variants.sh
+. "$root/scripts/lib/variants.sh"
 
 close_sandbox() {
   local pid_file pid

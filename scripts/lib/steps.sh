@@ -17,9 +17,10 @@ is_wanted() {
 }
 
 run_step() {
-  local status=0 verdict TIMEFORMAT='%0R s, of CPU %0U + %0S s'
+  local status=0 verdict=FAILED TIMEFORMAT='%0R s, of CPU %0U + %0S s'
   { time "${@:2}" >"$logs/$1.log" 2>&1 </dev/null || status=$?; } 2>"$logs/$1.time"
-  case $status in 0) verdict=ok ;; "$UNAVAILABLE") verdict=SKIPPED ;; *) verdict=FAILED ;; esac
+  ((status != 0)) || verdict=ok
+  if ((status == UNAVAILABLE)) && is_lenient; then verdict=SKIPPED; fi
   printf '%-8s%-24s%-28s%s\n' "$verdict" "$1" "$(<"$logs/$1.time")" \
     "$(grep -E '^[0-9]+ passed|cannot be installed' "$logs/$1.log" | tail -n 1)" | tee "$logs/$1.result"
 }
