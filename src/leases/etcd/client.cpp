@@ -149,7 +149,13 @@ Json Client::transact(const Json& transaction) {
 }
 
 std::string Client::members() {
-  const Json reply = reply_in(post("/v3/cluster/member/list", "{}"));
+  const Response response = post("/v3/cluster/member/list", "{}");
+  if (response.status != kOk && error_in(response).ends_with("permission denied")) {
+    throw Failure(
+        "could not list the members of etcd: permission denied. In etcd 3.4.42, 3.5.28 and 3.6.9, "
+        "only root may list them: upgrade etcd, or give the user the role root");
+  }
+  const Json reply = reply_in(response);
   std::set<std::string> ids;
   for (const Json& member : field(reply, "members"))
     ids.insert(printable(text_field(member, "ID"), 32));

@@ -63,6 +63,15 @@ for my $case (
 }
 unlike($reader->complaint("SET ROLE pg_signal_backend; $count"), qr/127[.]0|^\z/, 'which tells other roles no address');
 
+# A few releases of etcd list their members only to root.
+my $refuser = Relay->start(
+	to => $port,
+	on_request => sub { $_[2]{lists_members} ||= $_[0] =~ m{/member/list}; $_[0] },
+	on_reply => sub { $_[2]{lists_members} ? reply('{"message": "etcdserver: permission denied"}', '403 Forbidden') : $_[0] });
+$reader->reconfigure("snowflake.registry = 'etcd://127.0.0.1:" . $refuser->port . "/snowflake'");
+like($reader->complaint($count), qr/08006: .*3[.]5[.]28.*only root may list them: upgrade etcd/s,
+	'a refusal to list the members names the releases that do so');
+
 for my $case (
 	[ 'etcd://127.0.0.1:1', 'needs a prefix' ],
 	[ 'etcd:///a', 'host is missing' ],
