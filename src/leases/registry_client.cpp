@@ -6,10 +6,9 @@
 #include "generator/settings/settings.h"
 #include "leases/registry_rows.h"
 #include "support/clock.h"
+#include "support/libpq.h"
 #include "support/shard_sets.h"
 #include "support/values.h"
-
-#include "libpq-fe.h"
 
 namespace snowflake {
 namespace {
@@ -60,7 +59,9 @@ void give_up(const char* cause) {
   connection = nullptr;
 }
 
-// A commit whose wait for the standby is cancelled succeeds, with only a warning.
+// A commit whose wait for the standby is cancelled succeeds, with only a warning. That has no
+// SQLSTATE of its own, so it is known by the server function that raises it, in syncrep.c. If that
+// function were renamed, such a grant would pass for a safe one; the test registry_failover notices.
 void note_warning(void* /*argument*/, const PGresult* notice) {
   const char* source = PQresultErrorField(notice, PG_DIAG_SOURCE_FUNCTION);
   if (source != nullptr && strcmp(source, "SyncRepWaitForLSN") == 0) {
@@ -74,37 +75,21 @@ const char* error_in(const PGresult* result) {
                                                          : PQresultErrorMessage(result);
 }
 
-bool wait_for_answer(int64_t deadline_ms) {
-  for (;;) {
-    const int unsent = PQflush(connection);
-    if (unsent < 0 || PQconsumeInput(connection) == 0 || PQisBusy(connection) == 0) return true;
-    const int64_t left_ms = deadline_ms - SystemClock::monotonic_ms();
-    if (left_ms <= 0) return false;
-    const int events = WL_SOCKET_READABLE | (unsent > 0 ? WL_SOCKET_WRITEABLE : 0);
-    (void)WaitLatchOrSocket(nullptr, events | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
-                            PQsocket(connection), left_ms, wait_event(Wait::registry));
-  }
-}
-
-// The rows of the last statement. They come before the commit, which can still fail, so this
-// reads to the end.
-PGresult* read_answer(int was_sent) {
-  const int64_t deadline_ms = SystemClock::monotonic_ms() + kAnswerTimeoutMs;
+// The rows of the last statement, or null. The worker's latch is for reloads, and is left alone.
+PGresult* answer_to(int was_sent) {
+  const Patience patience{SystemClock::monotonic_ms() + kAnswerTimeoutMs,
+                          wait_event(Wait::registry), false};
   PGresult* answer = nullptr;
-  if (was_sent == 0) failure = PQerrorMessage(connection);
-  while (failure == nullptr) {
-    if (!wait_for_answer(deadline_ms)) {
-      failure = "the registry did not answer in time";
-    } else if (PQstatus(connection) != CONNECTION_OK) {
-      failure = PQerrorMessage(connection);
-    } else if (PGresult* next = PQgetResult(connection)) {
-      PQclear(answer);
-      answer = next;
-      if (PQresultStatus(answer) == PGRES_FATAL_ERROR) failure = error_in(answer);
-    } else if (failure == nullptr) {
-      return answer;
-    }
+  const Exchange outcome =
+      was_sent == 0 ? Exchange::broken : read_answer(connection, patience, answer);
+  if (is_error(answer)) {
+    failure = error_in(answer);
+  } else if (outcome == Exchange::late) {
+    failure = "the registry did not answer in time";
+  } else if (outcome == Exchange::broken) {
+    failure = PQerrorMessage(connection);
   }
+  if (failure == nullptr) return answer;
   give_up(failure);
   PQclear(answer);
   return nullptr;
@@ -122,7 +107,7 @@ void connect() {
   }
   PQsetNoticeReceiver(connection, note_warning, nullptr);
   next_split_check_ms = 0;
-  PGresult* answer = read_answer(PQsendQuery(connection, kSetUp));
+  PGresult* answer = answer_to(PQsendQuery(connection, kSetUp));
   if (answer == nullptr) return;
   if (PQntuples(answer) == 1) {
     strlcpy(lease_query.data(), PQgetvalue(answer, 0, 0), lease_query.size());
@@ -145,7 +130,7 @@ bool has_several_hosts() {
 
 void check_for_split() {
   next_split_check_ms = SystemClock::monotonic_ms() + kSplitCheckIntervalMs;
-  PGresult* answer = read_answer(PQsendQuery(connection, kCanSplit));
+  PGresult* answer = answer_to(PQsendQuery(connection, kCanSplit));
   if (answer == nullptr) return;
   const auto is_true = [&](int column) { return *PQgetvalue(answer, 0, column) == 't'; };
   can_split = PQntuples(answer) == 1 && is_true(0) && (is_true(1) || has_several_hosts());
@@ -196,7 +181,7 @@ Reply ask_postgres(const LeaseRequest& request) {
       show_number(request.period_ms),
       show_number(SystemClock::wall_ms()),  // after connecting
       show_number(request.issued_below_ms)};
-  PGresult* answer = read_answer(PQsendQueryParams(connection, lease_query.data(), arguments.size(),
+  PGresult* answer = answer_to(PQsendQueryParams(connection, lease_query.data(), arguments.size(),
                                                    nullptr, arguments.data(), nullptr, nullptr, 0));
   if (answer == nullptr) return {failure};
 
