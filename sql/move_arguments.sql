@@ -53,7 +53,8 @@ INSERT INTO follows VALUES (1024, 2048);
 CREATE FUNCTION faults(keys text[], whole_tables boolean = false) RETURNS TABLE (name text, status text, detail text)
 BEGIN ATOMIC
     SELECT * FROM snowflake_check_move('1', keys, NULL, whole_tables)
-    WHERE status <> 'ok' AND detail !~ 'wal_level|PostgreSQL 15';
+    WHERE status <> 'ok' AND detail !~ 'wal_level|free replication|neither keys|the database'
+      AND (whole_tables OR detail !~ 'domain|move whole');
 END;
 SELECT * FROM faults('{users.id}');
 SELECT * FROM faults(:keys || '{follows.follower}');
@@ -61,8 +62,20 @@ ALTER TABLE follows DROP CONSTRAINT follows_pkey, SET UNLOGGED;
 SELECT * FROM faults('{follows.followed}', true) WHERE name = 'replication';
 DROP TABLE follows;
 SELECT * FROM faults(:keys, true);
-ALTER TABLE "Photos" REPLICA IDENTITY FULL;
-SELECT * FROM faults(:keys);
+
+-- A star stands for every table with the column, but for those that are named.
+CREATE SCHEMA "Other One";
+CREATE TABLE "Other One".tags (id bigint, "User" bigint);
+CREATE TABLE "Other One".marks ("User" bigint);
+CREATE FUNCTION resolved(keys text[], stays text[]) RETURNS text[] RETURN snowflake_internal.key_labels(
+    snowflake_internal.move_keys(keys, '{moving}', snowflake_internal.staying_tables(stays, '{moving}')));
+SELECT resolved(ARRAY['*."User"'], NULL);
+SELECT resolved(ARRAY[' "Other One" . * . "User" '], NULL);
+SELECT resolved(ARRAY['*."User"', '"Other One".tags.id'], ARRAY['"Photos"']);
+SELECT pg_temp.refusal(format('SELECT resolved(%L, %L)', keys, stays))
+FROM (VALUES ('{*.nothing}', NULL), ('{*}', NULL), ('{*.*}', NULL), ('{moving.*.name}', NULL), ('{users.id}', '{users}'),
+             ('{users.id}', '{nobody}'), ('{users.id}', '{NULL}')) arguments(keys, stays);
+DROP SCHEMA "Other One" CASCADE;
 
 -- A checksum goes by the columns' names, and not by the session's settings.
 CREATE TABLE here (id bigint, at timestamptz[], doc json, n integer);

@@ -18,11 +18,12 @@ CREATE FUNCTION purge() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN DELETE FROM l
 CREATE TRIGGER purge AFTER DELETE ON users FOR EACH ROW EXECUTE FUNCTION purge();
 
 \set move '''1'', ''{users.id, photos.user_id, likes.user_id}'''
-CREATE VIEW plan AS SELECT statement FROM snowflake_remove_sealed(:move);
+CREATE VIEW plan AS SELECT statement FROM snowflake_remove_sealed(:move, unverified => true);
 SELECT pg_temp.refusal('TABLE plan');
 SELECT count(*) FROM snowflake_seal(:move);
 SELECT pg_temp.refusal('TABLE plan');
 DELETE FROM likes WHERE (user_id, photo) = (2048, 2);
+SELECT pg_temp.refusal(format('SELECT snowflake_remove_sealed(%L, %L)', :move));
 CREATE TABLE statements AS TABLE plan;
 SELECT replace(statement, '{leaving.likes.user_id,leaving.photos.user_id,leaving.users.id}', '...') FROM statements;
 
@@ -58,5 +59,6 @@ TABLE plan \gexec
 SELECT (SELECT array_agg(id) FROM users) AS users, (SELECT array_agg(DISTINCT user_id) FROM photos) AS owners,
        (SELECT count(*) FROM photos) AS photos, (SELECT array_agg(user_id) FROM likes) AS likes;
 SELECT pg_temp.refusal('INSERT INTO users VALUES (1024)');
+TRUNCATE users, photos, likes;
 
 DROP SCHEMA leaving CASCADE;

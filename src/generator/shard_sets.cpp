@@ -2,16 +2,32 @@
 #include "support/shard_sets.h"
 
 #include "generator/arguments.h"
+#include "generator/ownership.h"
 #include "generator/shards.h"
+#include "support/values.h"
 
 namespace snowflake {
 
 SQL_FUNCTION(snowflake_shards) { return shard_set_datum(held_shards()); }
 
-// NULL without a list, when the server may use any shard.
+// The list, as moves have changed it. NULL without a list, when the server may use any shard.
 SQL_FUNCTION(snowflake_listed_shards) {
   if (settle_settings() || trim(settings.shards).empty()) PG_RETURN_NULL();
-  return shard_set_datum(settings.owned_shards);
+  return shard_set_datum(owned_shards());
+}
+
+// What decides which shards this database owns. The list is NULL if there is none.
+SQL_FUNCTION(snowflake_ownership) {
+  require_settings();
+  ShardRights rights{};
+  rights.read_ignoring_pools(catalog());
+  std::optional<Datum> list;
+  if (!trim(settings.shards).empty()) list = shard_set_datum(settings.owned_shards);
+  const Ownership* moved = recorded_ownership();
+  return make_row(fcinfo, {list, shard_set_datum(moved ? moved->received : ShardSet{}),
+                           shard_set_datum(moved ? moved->handed_over : ShardSet{}),
+                           shard_set_datum(rights.owned()), BoolGetDatum(rights.needs_lease()),
+                           BoolGetDatum(settings.shard == kShardAuto)});
 }
 
 // In the setting, a blank list stands for all shards. Here it would seal or remove them all.

@@ -3,6 +3,7 @@
 #include "core/scanner.h"
 
 #include "generator/memory/shared_state.h"
+#include "generator/ownership.h"
 #include "generator/pooled.h"
 #include "generator/refusals.h"
 #include "support/clock.h"
@@ -44,6 +45,11 @@ void ShardRights::read_ignoring_pools(const Catalog& found) {
   group_claim_ = {};
   owned_ = settings.owned_shards;
   if (found.citus.has_peers && !is_listed()) keep_only_group(found.citus.group);
+  if (const Ownership* moved = recorded_ownership()) {
+    // A malformed list refuses every shard.
+    if (settings.owned_shards.any() || lists_no_shard(settings.shards)) owned_ |= moved->received;
+    owned_ &= ~moved->handed_over;
+  }
   usable_ = owned_;
 }
 
@@ -99,6 +105,11 @@ Problem ShardRights::not_owned(int64_t shard) const {
             describe_fault(list)};
   }
   const char* message = psprintf("shard %s is not owned by this server", show_number(shard));
+  if (const Ownership* moved = recorded_ownership();
+      moved && has_shard(moved->handed_over, shard)) {
+    return {kShardNotOwned, message, "Try again on the server that owns the shard.",
+            "snowflake_move() has handed the shard over to another server."};
+  }
   if (is_listed()) {
     return {kShardNotOwned, message,
             "Use the server that owns the shard, or add it to snowflake.shards and reload.",
@@ -154,6 +165,12 @@ std::optional<Problem> ShardRights::shard_id_problem() const {
     default:
       return range_problem(settings.numbered_shards);
   }
+}
+
+ShardSet owned_shards() {
+  ShardRights rights{};
+  rights.read_ignoring_pools(unchecked_catalog());
+  return rights.owned();
 }
 
 ShardSet held_shards() {

@@ -30,6 +30,7 @@ class ShardRights {
   }
   // Those with no bar.
   ShardSet allowed() const;
+  ShardSet owned() const { return owned_ & ~(ShardSet{}.set() << count_); }
 
   // What "auto" stands for, or kShardAuto if that is not known yet.
   int64_t auto_shard() const { return needs_lease_ ? leased_auto_shard() : node_shard_; }
@@ -55,6 +56,9 @@ class ShardRights {
   bool fits_range_;         // whether the layout has the shard between the time and the sequence
   GroupClaim group_claim_;  // granted where none is needed
 };
+
+// By snowflake.shards and the moves, whether or not they are leased or in a pool.
+EXPORTED ShardSet owned_shards();
 
 // The shards on which this server can make an ID now. A standby has none.
 ShardSet held_shards();

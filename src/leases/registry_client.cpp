@@ -61,7 +61,8 @@ void give_up(const char* cause) {
 
 // A commit whose wait for the standby is cancelled succeeds, with only a warning. That has no
 // SQLSTATE of its own, so it is known by the server function that raises it, in syncrep.c. If that
-// function were renamed, such a grant would pass for a safe one; the test registry_failover notices.
+// function were renamed, such a grant would pass for a safe one; the test registry_failover
+// notices.
 void note_warning(void* /*argument*/, const PGresult* notice) {
   const char* source = PQresultErrorField(notice, PG_DIAG_SOURCE_FUNCTION);
   if (source != nullptr && strcmp(source, "SyncRepWaitForLSN") == 0) {
@@ -182,7 +183,7 @@ Reply ask_postgres(const LeaseRequest& request) {
       show_number(SystemClock::wall_ms()),  // after connecting
       show_number(request.issued_below_ms)};
   PGresult* answer = answer_to(PQsendQueryParams(connection, lease_query.data(), arguments.size(),
-                                                   nullptr, arguments.data(), nullptr, nullptr, 0));
+                                                 nullptr, arguments.data(), nullptr, nullptr, 0));
   if (answer == nullptr) return {failure};
 
   const std::span<LeaseRow> rows = palloc_arena().take<LeaseRow>(PQntuples(answer));

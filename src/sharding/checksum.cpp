@@ -1,5 +1,4 @@
-// The hash of a table's rows in some shards. Those take no writes meanwhile, so it must be quick:
-// a query takes four times as long.
+// The hash of a table's rows in some shards. A query takes four times as long.
 #include "generator/catalog/catalog.h"
 #include "sharding/triggers/keys.h"
 #include "support/commands.h"
@@ -38,7 +37,9 @@ std::span<Column> columns_of(TupleDesc descriptor) {
   size_t count = 0;
   for (int index = 0; index < descriptor->natts; ++index) {
     const FormData_pg_attribute* attribute = TupleDescAttr(descriptor, index);
-    if (attribute->attisdropped) continue;
+    // A virtual column, from PostgreSQL 18, has no value. A rewrite may have stored one all the
+    // same.
+    if (attribute->attisdropped || attribute->attgenerated == 'v') continue;
     Column& column = columns[count++];
     column = {NameStr(attribute->attname), index, form_of(getBaseType(attribute->atttypid)), {}};
     Oid output = InvalidOid;

@@ -38,8 +38,8 @@ BEGIN
             WHERE (attrelid, attname) = (table_id, column_name) AND indisprimary OFFSET 0) key
         WHERE table_id NOT IN (TABLE copies))
     SELECT 'placement', 'warning',
-           format('rows lie here whose shard is not in snowflake.shards: %s. Finish their move, or '
-                  'add the shard.',
+           format('this database has rows of shards that it does not own: %s. Call '
+                  'snowflake_finish_move(), or add the shard to snowflake.shards.',
                   string_agg(format('%s.%I (shard %s)', table_id::regclass, column_name, shard), ', '
                              ORDER BY table_id::regclass::text))
     FROM samples WHERE shard IS NOT NULL HAVING count(*) > 0;
@@ -51,7 +51,7 @@ CREATE FUNCTION snowflake_internal.seal_findings()
     LANGUAGE sql VOLATILE PARALLEL UNSAFE
     SET search_path = pg_catalog, snowflake_internal, pg_temp SET jit = off AS $$
     WITH standing AS (
-        SELECT * FROM seals()
+        SELECT * FROM seals() WHERE NOT isempty(shards)
     ), findings(status, pattern, shards, relation) AS (
         SELECT 'error', 'the seal on shards %s has a trigger off or missing in %s. Call '
                         'snowflake_seal() again, and compare the rows with the target''s.',
@@ -77,4 +77,20 @@ CREATE FUNCTION snowflake_internal.seal_findings()
                                 string_agg(relation::text, ', ' ORDER BY relation::text)) AS detail
           FROM findings GROUP BY status, pattern, shards) grouped
     GROUP BY status ORDER BY array_position('{error,warning,ok}', status) LIMIT 1
+$$;
+
+CREATE FUNCTION snowflake_internal.move_findings() RETURNS TABLE (name text, status text, detail text)
+    LANGUAGE sql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, snowflake_internal, pg_temp AS $$
+    SELECT 'moves', min(status), string_agg(detail, ' ' ORDER BY status, detail) FROM (
+        SELECT 'error', format('snowflake.shards does not follow a move, so the wrong shards are leased. '
+                               'Run %s and reload.', statement)
+        FROM (SELECT CASE WHEN has_moved_shards() THEN list_statement() END) list(statement)
+        WHERE statement IS NOT NULL
+        UNION ALL
+        SELECT CASE WHEN state IN ('sealed', 'diverged') THEN 'error' ELSE 'warning' END,
+               format('The move of shards %s has stopped in the state "%s". Call snowflake_move() or '
+                      'snowflake_cancel_move().', show_shards(shards), state)
+        FROM moves() WHERE role = 'source' AND state NOT IN ('handed over', 'removing', 'finished')
+                       AND mover(shards) IS NULL AND NOT pg_is_in_recovery()) found(status, detail)
+    HAVING count(*) > 0
 $$;

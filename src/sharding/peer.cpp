@@ -78,9 +78,9 @@ bool Peer::connect(const char* conninfo, int64_t deadline_ms) {
   if (!superuser()) failure = borrowed_credentials(*this);
   if (failure != nullptr) return false;
   // Later keys win. The keepalives end a wait for a server that has vanished.
-  const std::array<const char*, 7> keys{"fallback_application_name", "keepalives_idle",
-                                        "keepalives_interval",       "tcp_user_timeout",
-                                        "dbname",                    "client_encoding"};
+  const std::array<const char*, 7> keys{
+      "fallback_application_name", "keepalives_idle", "keepalives_interval",
+      "tcp_user_timeout",          "dbname",          "client_encoding"};
   const std::array<const char*, 7> values{"snowflake", "10",     "5",
                                           "60000",     conninfo, GetDatabaseEncodingName()};
   const int64_t seconds = parse_integer(option("connect_timeout")).value_or(0);

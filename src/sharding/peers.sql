@@ -11,9 +11,7 @@ CREATE FUNCTION snowflake_internal.peer_report(move text) RETURNS jsonb
     SET search_path = pg_catalog, snowflake_internal, pg_temp AS $$
 BEGIN
     IF move IS NULL THEN RETURN node_report(); END IF;
-    RETURN node_report() || jsonb_build_object('tables', target_tables(
-        (move::jsonb ->> 'shards')::int4multirange,
-        ARRAY(SELECT jsonb_array_elements_text(move::jsonb -> 'keys'))));
+    RETURN node_report() || target_report(move::jsonb);
 END
 $$;
 

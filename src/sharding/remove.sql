@@ -25,10 +25,10 @@ BEGIN
         -- A seal that a dump brought may stand at the shards' new home.
         SELECT 1, format('%s has no seal of its own on shards %s', leaf, show_shards(open)) AS problem,
                'Only what snowflake_seal() has sealed in this database can be removed.' AS remedy
-        FROM leaves, LATERAL (
-            SELECT removed - coalesce(range_agg(run), '{}') FROM standing s, unnest(shards) run
-            WHERE (s.relation, s.column_name) = (leaf, leaves.column_name) AND is_whole AND NOT is_copy
-        ) unsealed(open)
+        FROM leaves LEFT JOIN (
+            SELECT relation AS leaf, column_name, range_agg(run) AS shut
+            FROM standing, unnest(shards) run WHERE is_whole AND NOT is_copy GROUP BY 1, 2
+        ) own USING (leaf, column_name), LATERAL (SELECT removed - coalesce(shut, '{}')) unsealed(open)
         WHERE NOT isempty(open)
         UNION ALL
         SELECT 2, format('the subscription %I is bringing these shards to %s', subname, leaf),
@@ -39,7 +39,9 @@ BEGIN
         SELECT 3, format('the publication %I would carry the deletes from %s', pubname, leaf),
                'Drop the publication, or take the table out of it.'
         FROM pg_publication, pg_get_publication_tables(pubname::text) JOIN kin ON id = relid
-        WHERE pubdelete
+        WHERE pubdelete AND pubname NOT IN (
+            -- The row filter of another move keeps these rows out.
+            SELECT name FROM moves() WHERE role = 'source' AND NOT is_whole AND NOT shards && removed)
         UNION ALL
         -- As that of an online conversion must, or the rows would come back at its swap.
         SELECT 4, format('the trigger %I on %s must see every delete', tgname, leaf),
@@ -109,21 +111,14 @@ CREATE FUNCTION snowflake_internal.require_removed(shards text, labels text[]) R
     LANGUAGE plpgsql VOLATILE STRICT PARALLEL UNSAFE
     SET search_path = pg_catalog, snowflake_internal, pg_temp AS $$
 DECLARE
-    culprit regclass;
+    culprit CONSTANT regclass := table_with_rows(parse_shards(shards), move_keys(labels, '{}'));
 BEGIN
-    SELECT leaf INTO culprit FROM move_leaves(move_keys(labels, '{}'))
-    WHERE has_rows(rows_of(leaf), shard_filter(format('%I', column_name), parse_shards(shards)));
-    IF FOUND THEN
+    IF culprit IS NOT NULL THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('%s still has rows of shards %s', culprit, shards),
             HINT = 'Run the statements of snowflake_remove_sealed() again.';
     END IF;
 END
-$$;
-
-CREATE FUNCTION snowflake_internal.key_labels(keys snowflake_internal.move_key[]) RETURNS text[]
-    LANGUAGE sql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
-    SELECT array_agg(format('%s.%I', relation, column_name)) FROM unnest(keys)
 $$;
 
 CREATE FUNCTION snowflake_internal.removal(removed int4multirange,
@@ -169,11 +164,32 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION @extschema@.snowflake_remove_sealed(shards text, keys text[])
+-- The rows under a subscription's seal are a copy. Nothing here shows that other rows have one.
+CREATE FUNCTION snowflake_internal.removal_by_hand(removed int4multirange,
+        keys snowflake_internal.move_key[], unverified boolean)
+    RETURNS SETOF text LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE
+    SET search_path = pg_catalog, snowflake_internal, pg_temp AS $$
+BEGIN
+    PERFORM require_no_move(removed);
+    RETURN QUERY SELECT removal(removed, keys);
+    IF unverified IS NOT TRUE AND EXISTS (
+        SELECT FROM move_leaves(keys) JOIN seals() s ON s.relation = leaf
+        WHERE shards && removed AND subscription = '' AND NOT is_copy)
+    THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('cannot remove: nothing shows that another server has the rows of shards %s',
+                             show_shards(removed)),
+            HINT = 'After snowflake_move(), call snowflake_finish_move(). If you have copied the rows '
+                   'yourself and compared them, pass unverified => true.';
+    END IF;
+END
+$$;
+
+CREATE FUNCTION @extschema@.snowflake_remove_sealed(shards text, keys text[], unverified boolean = false)
     RETURNS TABLE (statement text) LANGUAGE sql VOLATILE PARALLEL UNSAFE
 BEGIN ATOMIC
-    SELECT snowflake_internal.removal(snowflake_internal.parse_shards(shards),
-        snowflake_internal.move_keys(keys, pg_catalog.current_schemas(true)));
+    SELECT snowflake_internal.removal_by_hand(snowflake_internal.parse_shards(shards),
+        snowflake_internal.move_keys(keys, pg_catalog.current_schemas(true)), unverified);
 END;
-COMMENT ON FUNCTION @extschema@.snowflake_remove_sealed(text, text[])
+COMMENT ON FUNCTION @extschema@.snowflake_remove_sealed(text, text[], boolean)
     IS 'the statements that delete the sealed rows of these shards, in batches';

@@ -1,6 +1,6 @@
 // Rows that lie where they should not: finding some, and deleting the sealed ones.
 #include "generator/catalog/catalog.h"
-#include "generator/settings/settings.h"
+#include "generator/shards.h"
 #include "sharding/triggers/seal.h"
 #include "support/commands.h"
 
@@ -36,6 +36,7 @@ ShardSet sealed_in(Relation table, AttrNumber column) {
 
 std::optional<int64_t> find_stray(Relation table, AttrNumber column, int64_t largest_old_key) {
   const Layout layout = catalog().layout;
+  const ShardSet owned = owned_shards();
   const int64_t pages = RelationGetNumberOfBlocks(table);
   const int64_t samples = std::min(pages, kSampledPages);
   TupleTableSlot* row = table_slot_create(table, nullptr);
@@ -51,7 +52,7 @@ std::optional<int64_t> find_stray(Relation table, AttrNumber column, int64_t lar
       const std::optional<int64_t> key = key_in(row, column);
       if (!key || *key <= largest_old_key) continue;
       const int64_t shard = shard_of(*key, layout);
-      if (!has_shard(settings.owned_shards, shard)) stray = shard;
+      if (!has_shard(owned, shard)) stray = shard;
     }
     table_endscan(scan);
   }
@@ -61,8 +62,8 @@ std::optional<int64_t> find_stray(Relation table, AttrNumber column, int64_t lar
 
 }  // namespace
 
-// A shard outside snowflake.shards that a few of the table's pages have a key of. It waits for no
-// lock, and keeps none.
+// Looks in a few of the table's pages for a key of a shard that this database does not own. It
+// waits for no lock, and keeps none.
 SQL_FUNCTION(snowflake_stray_shard) {
   const Oid table_id = PG_GETARG_OID(0);
   if (!ConditionalLockRelationOid(table_id, AccessShareLock)) PG_RETURN_NULL();

@@ -32,13 +32,11 @@ CREATE FUNCTION snowflake_internal.seals()
                AND (count(*) = 4 OR bool_or(tgparentid <> 0)),
            count(*) = 3
     FROM pg_depend d JOIN pg_trigger t ON t.oid = d.objid
+    -- The column that its WHEN reads, as in column_of() of seal.cpp. pg_depend has it only for the
+    -- topmost of a partitioned table's triggers. This goes by the text of a Var in outfuncs.c.
     LEFT JOIN LATERAL (
-        -- The column that its WHEN reads. Only the topmost of a partitioned table's triggers tells.
-        WITH RECURSIVE line(id) AS (
-            SELECT t.oid UNION ALL SELECT tgparentid FROM line JOIN pg_trigger ON oid = id)
-        SELECT attname FROM line JOIN pg_depend ON (classid, objid) = (d.classid, id)
-        JOIN pg_attribute ON (attrelid, attnum) = (refobjid, refobjsubid)
-        WHERE refclassid = 'pg_class'::regclass
+        SELECT attname FROM pg_attribute
+        WHERE (attrelid, attnum) = (tgrelid, substring(tgqual::text FROM ':varattno (\d+)')::smallint)
         LIMIT 1) key ON true,
     seal_arguments(tgargs), regexp_replace(tgname, '_[a-z]+$', '') stem
     WHERE (d.refclassid, d.refobjid) = ('pg_proc'::regclass, 'refuse_sealed()'::regprocedure)
@@ -46,15 +44,16 @@ CREATE FUNCTION snowflake_internal.seals()
     GROUP BY tgrelid, stem, shards, mark, subscription
 $$;
 
--- The statements that leave one seal with exactly these shards, which may be none.
+-- The statements that leave one seal with exactly these shards, which may be none. Dropping a trigger
+-- waits for readers too, so a move leaves it empty at first, and drops it later.
 CREATE FUNCTION snowflake_internal.seal_statements(root regclass, stem text, column_name name,
-        shards int4multirange, mark text, subscription text)
+        shards int4multirange, mark text, subscription text, may_drop boolean)
     RETURNS SETOF text LANGUAGE sql STABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, snowflake_internal, pg_temp AS $$
     WITH triggers AS (
         -- After the row is written, no other trigger can change its key.
         SELECT root AS relation, event, 'AFTER' AS timing,
-               format('ROW WHEN (snowflake_internal.in_shards(%L, %s))', show_shards(shards),
+               format('ROW WHEN (snowflake_internal.in_shards(%L, %s))', shard_list(shards),
                       format(keys, column_name)) AS scope
         FROM (VALUES ('INSERT', 'NEW.%I'), ('UPDATE', 'OLD.%I, NEW.%1$I'), ('DELETE', 'OLD.%I'))
             row_events(event, keys)
@@ -62,13 +61,14 @@ CREATE FUNCTION snowflake_internal.seal_statements(root regclass, stem text, col
         SELECT member, 'TRUNCATE', 'BEFORE', 'STATEMENT' FROM table_tree(root) WHERE kind <> 'f')
     SELECT statement
     FROM triggers, format('%I', stem || '_' || lower(event)) name, unnest(
-        CASE WHEN NOT isempty(shards) THEN ARRAY[
+        CASE WHEN NOT (isempty(shards) AND may_drop) THEN ARRAY[
             format('CREATE OR REPLACE TRIGGER %s %s %s ON %s FOR EACH %s '
                    'EXECUTE FUNCTION snowflake_internal.refuse_sealed(%L, %L, %L)',
-                   name, timing, event, relation, scope, show_shards(shards), mark, subscription),
+                   name, timing, event, relation, scope, shard_list(shards), mark, subscription),
             format('ALTER TABLE %s ENABLE ALWAYS TRIGGER %s', relation, name)]
         ELSE ARRAY[format('DROP TRIGGER IF EXISTS %s ON %s', name, relation)] END
     ) WITH ORDINALITY step(statement, number)
+    WHERE number = 1 OR NOT isempty(shards)
     ORDER BY relation <> root, relation::text COLLATE "C", event, number
 $$;
 
@@ -131,8 +131,55 @@ BEGIN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('cannot seal for a subscription: %s has rows of shards %s', culprit,
                              show_shards(sealed)),
-            HINT = 'The target of a move has none. Check which server this is, and how far the move is.';
+            HINT = 'A target must start with no rows of the shards. Check that you are connected to the target.';
     END IF;
+END
+$$;
+
+-- The shards join the key's seal of the same kind, and leave its others.
+CREATE FUNCTION snowflake_internal.sealing(sealed int4multirange, keys snowflake_internal.move_key[],
+        admitted text, may_drop boolean)
+    RETURNS text[] LANGUAGE sql VOLATILE STRICT PARALLEL UNSAFE
+    SET search_path = pg_catalog, snowflake_internal, pg_temp SET jit = off AS $$
+    SELECT settle_mark();
+    WITH standing AS (
+        SELECT *, NOT is_copy AND subscription = admitted AS is_joined
+        FROM unnest(keys) JOIN seals() USING (relation, column_name) WHERE NOT is_inherited
+    ), wanted AS (
+        SELECT relation, column_name, stem, shards - sealed AS shards, mark, subscription
+        FROM standing WHERE NOT is_joined AND shards && sealed
+        UNION ALL
+        SELECT k.relation, k.column_name,
+               coalesce(stem, 'snowflake_seal_' || left(gen_random_uuid()::text, 8)),
+               coalesce(shards, '{}') + sealed, own_mark()::text, admitted
+        FROM unnest(keys) k LEFT JOIN standing s ON s.relation = k.relation AND is_joined)
+    SELECT ARRAY(SELECT seal_statements(relation, stem, column_name, shards, mark, subscription, may_drop)
+                 FROM wanted)
+$$;
+
+CREATE FUNCTION snowflake_internal.unsealing(opened int4multirange, keys snowflake_internal.move_key[],
+        may_drop boolean)
+    RETURNS text[] LANGUAGE sql VOLATILE STRICT PARALLEL UNSAFE
+    SET search_path = pg_catalog, snowflake_internal, pg_temp SET jit = off AS $$
+    SELECT ARRAY(
+        SELECT seal_statements(member, stem, coalesce(s.column_name, k.column_name), shards - opened,
+                               mark, subscription, may_drop)
+        FROM unnest(keys) k, table_tree(k.relation) JOIN seals() s ON s.relation = member
+        WHERE (shards && opened OR isempty(shards) AND may_drop) AND NOT is_inherited)
+$$;
+
+-- Drops one table's empty seals. False if there are none left.
+CREATE FUNCTION snowflake_internal.drop_empty_seal() RETURNS boolean
+    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE
+    SET search_path = pg_catalog, snowflake_internal, pg_temp SET jit = off AS $$
+DECLARE
+    key CONSTANT move_key := ROW(relation, coalesce(column_name, '')) FROM seals()
+        WHERE isempty(shards) AND NOT is_inherited LIMIT 1;
+BEGIN
+    IF key IS NULL THEN RETURN false; END IF;
+    PERFORM lock_for_seal(ARRAY[key.relation], true);
+    PERFORM run_durably(unsealing('{}', ARRAY[key], true));
+    RETURN true;
 END
 $$;
 
@@ -151,24 +198,11 @@ BEGIN
     -- This is the drain. Readers go on, unless another seal may have to be dropped.
     PERFORM lock_for_seal(ARRAY(SELECT relation FROM unnest(keys)), EXISTS (
         SELECT FROM unnest(keys) JOIN seals() USING (relation) WHERE shards && sealed));
+    PERFORM require_no_move(sealed);
     IF admitted <> '' THEN
         PERFORM require_no_own_rows(sealed, keys);
     END IF;
-    PERFORM settle_mark();
-    -- The shards join the key's seal of the same kind, and leave its others.
-    RETURN QUERY SELECT run_durably(ARRAY(
-        WITH standing AS (
-            SELECT *, NOT is_copy AND subscription = admitted AS is_joined
-            FROM unnest(keys) JOIN seals() USING (relation, column_name) WHERE NOT is_inherited
-        ), wanted AS (
-            SELECT relation, column_name, stem, shards - sealed AS shards, mark, subscription
-            FROM standing WHERE NOT is_joined AND shards && sealed
-            UNION ALL
-            SELECT k.relation, k.column_name,
-                   coalesce(stem, 'snowflake_seal_' || left(gen_random_uuid()::text, 8)),
-                   coalesce(shards, '{}') + sealed, own_mark()::text, admitted
-            FROM unnest(keys) k LEFT JOIN standing s ON s.relation = k.relation AND is_joined)
-        SELECT seal_statements(relation, stem, column_name, shards, mark, subscription) FROM wanted));
+    RETURN QUERY SELECT run_durably(sealing(sealed, keys, admitted, true));
 END
 $$;
 
@@ -190,18 +224,15 @@ DECLARE
 BEGIN
     PERFORM require_read_committed();
     PERFORM lock_for_seal(ARRAY(SELECT relation FROM unnest(keys)), true);
+    PERFORM require_no_move(opened);
     SELECT relation INTO culprit FROM unnest(keys) JOIN seals() USING (relation)
     WHERE is_inherited AND shards && opened;
     IF FOUND THEN
         RAISE invalid_parameter_value USING
-            MESSAGE = format('%s has its seal from a partitioned table', culprit),
+            MESSAGE = format('cannot unseal partition %s, whose seal is on its partitioned table', culprit),
             HINT = 'Name that table in keys, as snowflake_seal() did.';
     END IF;
-    RETURN QUERY SELECT run_durably(ARRAY(
-        SELECT seal_statements(member, stem, coalesce(s.column_name, k.column_name),
-                               shards - opened, mark, subscription)
-        FROM unnest(keys) k, table_tree(k.relation) JOIN seals() s ON s.relation = member
-        WHERE shards && opened AND NOT is_inherited));
+    RETURN QUERY SELECT run_durably(unsealing(opened, keys, true));
 END
 $$;
 

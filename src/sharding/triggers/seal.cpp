@@ -57,6 +57,47 @@ const Gate& gate_for(FunctionCallInfo fcinfo, const Trigger& trigger) {
   return *gate;
 }
 
+// The trigger for TRUNCATE has no WHEN, so the column is that of its seal's other triggers.
+AttrNumber column_of_seal(Relation table, const Trigger& member) {
+  for (const Trigger& trigger :
+       std::span(table->trigdesc->triggers, table->trigdesc->numtriggers)) {
+    if (trigger.tgfoid == member.tgfoid && trigger.tgnargs == kArgumentCount &&
+        trigger.tgqual != nullptr && strcmp(trigger.tgargs[0], member.tgargs[0]) == 0) {
+      return column_of(trigger);
+    }
+  }
+  return InvalidAttrNumber;
+}
+
+// TRUNCATE has the table to itself, and takes rows that its own snapshot does not see.
+bool may_hold_rows(Relation table, const Trigger& trigger, const ShardSet& shards) {
+  if (table->rd_rel->relkind != RELKIND_RELATION) return false;  // Each partition is asked too.
+  const AttrNumber column = column_of_seal(table, trigger);
+  if (column == InvalidAttrNumber) return true;
+  const Layout layout = catalog().layout;
+  Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
+  TupleTableSlot* row = table_slot_create(table, nullptr);
+  TableScanDesc scan = table_beginscan(table, snapshot, 0, nullptr);
+  bool is_found = false;
+  while (!is_found && table_scan_getnextslot(scan, ForwardScanDirection, row)) {
+    CHECK_FOR_INTERRUPTS();
+    const std::optional<int64_t> key = key_in(row, column);
+    is_found = key && has_shard(shards, shard_of(*key, layout));
+  }
+  table_endscan(scan);
+  ExecDropSingleTupleTableSlot(row);
+  UnregisterSnapshot(snapshot);
+  return is_found;
+}
+
+// For snowflake_finish_move(). The SQL of 1.2 has no moves.
+void note_refusal(int64_t shard) {
+  if (get_relname_relid("last_refusal", get_namespace_oid(kInternalSchema, true)) == InvalidOid) {
+    return;
+  }
+  run_as_superuser(psprintf("SELECT snowflake_internal.note_refusal(%s)", show_number(shard)));
+}
+
 [[noreturn]] void refuse(const Seal& seal, const char* message, const char* detail) {
   fail({kShardNotOwned, message,
         seal.is_copy ? "The seal came with a dump. If this is the shard's new home, add the shard "
@@ -96,6 +137,7 @@ SQL_FUNCTION(snowflake_refuse_sealed) {
   if (shut.none()) PG_RETURN_POINTER(nullptr);
 
   if (TRIGGER_FIRED_BY_TRUNCATE(call.tg_event)) {
+    if (!may_hold_rows(call.tg_relation, *call.tg_trigger, shut)) PG_RETURN_POINTER(nullptr);
     refuse(*seal, psprintf("cannot truncate %s, which has sealed shards", name_of(table)),
            psprintf("The seal is on shards %s.", call.tg_trigger->tgargs[0]));
   }
@@ -103,6 +145,7 @@ SQL_FUNCTION(snowflake_refuse_sealed) {
     const std::optional<int64_t> key = key_in(row, seal->column);
     const int64_t shard = key ? shard_of(*key, catalog().layout) : kMaxShards;
     if (!has_shard(shut, shard)) continue;
+    note_refusal(shard);
     refuse(*seal, psprintf("shard %s is sealed in %s", show_number(shard), name_of(table)),
            psprintf("The row's shard is that of its column \"%s\".",
                     get_attname(table, seal->column, false)));

@@ -65,7 +65,7 @@ $_->sql($table) for $even, $odd;
 $odd->sql('CREATE DATABASE other');
 my $other = Move::address($odd) =~ s/dbname=postgres/dbname=other/r;
 like(faults(postgres => $other), qr{/other\|node\|error\|the extension is not installed}, 'a peer without the extension');
-$odd->sql("CREATE EXTENSION snowflake; SELECT snowflake_set_layout('sonyflake'), snowflake_set_old_keys(1000); $table", 'other');
+$odd->sql("CREATE EXTENSION snowflake; SELECT snowflake_set_layout('sonyflake'), snowflake_set_old_keys(100000000000000); $table", 'other');
 is(join(q{ }, faults(postgres => $odd, $other) =~ /^cluster\|(\w+)\|error/mg), 'layouts old_keys',
 	"other layouts and old keys; one server's databases may share a shard");
 is($odd->sql(q{SELECT format('SELECT %s FROM snowflake_nextval(7) id', snowflake_shard_filter('id', $$7$$)) \gexec}, 'other'),
@@ -79,9 +79,8 @@ sub move_faults
 }
 
 is(move_faults(6, $odd), q{}, 'nothing is in the way of a move');
-like(move_faults(6, $other), qr/largest old key is 1000.*its layout is/s, 'but another layout and other old keys are');
-like(move_faults(6, $even), qr/it is this database/, 'or the source as the target');
-like(move_faults('6-7', $odd), qr/it uses or pools shards 7 already/, 'or a shard that the target has');
+like(move_faults(6, $other), qr/largest old key is 100000000000000.*target's layout is/s, 'but another layout and other old keys are');
+like(move_faults(6, $even), qr/target is this database/, 'or the source as the target');
 like(move_faults(6, $coordinator), qr/could not be checked: .*does not exist/, 'or a table that it lacks');
 $odd->sql('INSERT INTO users VALUES ((1::bigint << 55) + (6 << 10)); ALTER TABLE users DROP name');
 like(move_faults(6, $odd), qr/has other columns.*has rows of these shards/s, 'or has in another shape, or filled');

@@ -1,5 +1,4 @@
-# The manual's move, there and back under writers: with an operator's slips, and with transactions
-# open at the seal.
+# A move there and back under writers, with transactions open at the seal, and with an operator's slips.
 use strict;
 use warnings;
 use Move;
@@ -8,89 +7,90 @@ use Test::More;
 
 # Its clock is ahead, so that the other could repeat its IDs.
 my $one = Move::server(one => '0-7', clock => '+600');
-plan skip_all => 'a row filter needs PostgreSQL 15' if $one->pg_version < 15;
+Move::skip_without_row_filters($one);
 my $two = Move::server(two => '8');
-my $move = Move->new(source => $one, target => $two);
-my $application = $move->application('application');
+Move::fill($one);
+my $application = Move::application(application => $one, $two);
 my $stop_writers = Move::start_writers($application);
+my $move = Move->new($one, $two);
 my $user = $one->sql('SELECT min(id) FROM users WHERE snowflake_shard(id) = 6');
-my $shards_held = 'SELECT array_agg(DISTINCT snowflake_shard(id)), snowflake_shards() FROM photos';
+my $write = "INSERT INTO photos (user_id, caption) VALUES ($user, '%s')";
+my $by_hand = "'4-7', '$move->{keys}'";
 
-is($one->sql('SELECT bool_and(snowflake_shard(id) = snowflake_shard(user_id)) FROM photos'), 't', "a photo has its user's shard");
+like($move->attempt('finish'), qr/55000.*not the source of a move/, 'nothing is finished that was never copied');
+is($move->attempt('cancel'), q{}, 'and there is nothing to cancel');
 
-# Sequences are not replicated.
-$_->sql('ALTER TABLE photos ADD number serial, ADD rank int GENERATED ALWAYS AS IDENTITY') for $one, $two;
-like(($move->attempt('Check'))[0], qr/error.*sequence for public.photos.$_ would repeat/, "the check finds that photos.$_ would repeat")
-  for qw(number rank);
-$one->sql("ALTER SEQUENCE photos_${_}_seq MAXVALUE 999999") for qw(number rank);
-$two->sql("ALTER SEQUENCE photos_${_}_seq MINVALUE 1000000 START 1000000 RESTART") for qw(number rank);
-
-# A move that is given up at the last moment.
-$move->steps(qw(Check Copy Seal Wait Compare));
-like(($move->attempt('Remove'))[1], qr/were not handed over/, 'the removal does not start before the hand-over');
-like(($move->back->attempt('Copy', 0))[1], qr/cannot seal for a subscription/, 'the source cannot be taken for a target');
-$two->sql("BEGIN; ALTER TABLE users DISABLE TRIGGER USER; UPDATE users SET name = 'spoilt' WHERE id = $user;"
-	  . q{SELECT snowflake_seal('4-7', '{users.id, photos.user_id}', 'move'); COMMIT});
-like(($move->attempt('Compare'))[1], qr/the copy differs/, 'a copy that differs stops the move');
-$move->step('Hand over', 0);
-$move->back->step('Hand over', 0);
-$move->step('Going back');
-is($two->sql('SELECT count(*), snowflake_shards() FROM users'), '0|{[8,9)}', 'going back leaves the target as it was');
+# A move that is given up at the last moment, from another connection.
+my ($release, $running) = $move->pause_before_seal;
+is( $one->sql('SELECT role, state, pid > 0, tables, lag_bytes >= 0 FROM snowflake_moves')
+	  . $two->sql('SELECT role, state, tables_left FROM snowflake_moves'),
+	'source|copying|t|2|ttarget|receiving|0', 'both servers show the move');
+like($two->complaint("UPDATE users SET name = '' WHERE id = $user"), qr/55S03/, 'the target takes no write during the copy');
+like($two->complaint('SELECT snowflake_nextval(6)'), qr/55S03/, 'and makes no ID');
+like($move->attempt($_), qr/55006.*is working on the move/, "a second call to $_ is refused") for qw(move finish);
+like($move->with(shards => '5-6')->attempt($_), qr/55000.*source of a move of shards 4-7/, "so is a call to $_ some of the shards")
+  for qw(move finish cancel);
+like($move->back->attempt($_), qr/55000.*target of a move/, "and a call to $_ on the target") for qw(move finish cancel);
+like($two->complaint("SELECT snowflake_remove_sealed($by_hand, true)"), qr/55000.*target of a move/, 'the copy cannot be removed by hand');
+my $cancelling = $move->launch('cancel');
+like($running->(), qr/57014/, 'snowflake_cancel_move stops the call');
+$release->();
+is($cancelling->(), q{}, 'and undoes it');
+is(Move::shards_held($one, $two) . Move::leftovers($one, $two), '{0,1,2,3,4,5,6,7}|{[0,8)} |{[8,9)}', 'both servers are as they were');
 Move::await_writes($application, 'done');
 
-$move->steps(qw(Check Copy Wait));
-my $write = "INSERT INTO photos (user_id, caption) VALUES ($user, '%s')";
-like($two->complaint("UPDATE users SET name = '' WHERE id = $user"), qr/55S03/, 'the target takes no write during the copy');
-like($two->complaint(q{SELECT snowflake_remove_sealed('4-7', '{users.id, photos.user_id}')}),
-	qr/55000.*subscription move is bringing/, 'and no removal');
-
+# The whole move. A statement that is making IDs on a moving shard runs through the handover.
+($release, $running) = $move->pause_after_copy;
 my $long = $one->session;
 $long->query_safe('BEGIN; ' . sprintf $write, 'long');
 $one->sql('BEGIN; ' . sprintf($write, 'prepared') . q{; PREPARE TRANSACTION 'open'});
-my $sealing = $one->launch(q{SELECT count(*) FROM snowflake_seal('4-7', '{users.id, photos.user_id}')});
-my $is_waiting = q{SELECT count(*) = 1 FROM pg_stat_activity WHERE query LIKE '%snowflake_seal(%' AND wait_event_type = 'Lock'};
-$one->wait_for($is_waiting);
+$release->();
 Move::await_writes($application, 'done');
-pass('writers go on while the seal waits');
 $long->query_safe('COMMIT');
 $long->quit;
 Move::await_writes($application, 'done');
-is($one->checked('seals'), q{}, 'a prepared transaction holds it up too');
+is($move->state_on('source'), 'copying', 'writers go on while the move waits for open transactions');
+my $issuing = $one->launch(
+	q{DO $$ DECLARE id bigint; BEGIN LOOP BEGIN id := snowflake_nextval(6); PERFORM pg_sleep(0.001);
+	  EXCEPTION WHEN SQLSTATE '55S03' THEN RAISE 'the last was %', id; END; END LOOP; END $$});
+$one->wait_for(q{SELECT count(*) = 1 FROM pg_stat_activity WHERE query ^@ 'DO' AND wait_event = 'PgSleep'});
 $one->sql(q{COMMIT PREPARED 'open'});
-cmp_ok(scalar $sealing->(), '>', 0, 'then it is made');
-Move::await_writes($application, 'refused');
-
-$move->steps('Wait', 'Compare');
-my $last_id = $one->sql('SELECT snowflake_nextval(6)');
-my $snapshot = $two->session;
-$snapshot->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1');
-$move->step('Hand over');
+is($running->(), q{}, 'the move succeeds');
+my ($last_id) = ($issuing->())[1] =~ /the last was (\d+)/;
 Move::await_writes($application, 'done');
-my $checksums = q{SELECT * FROM snowflake_checksum('4-7', '{users.id, photos.user_id}')};
-is($snapshot->query_safe($checksums), $one->sql($checksums), 'a snapshot from before the hand-over can be compared after it');
-$snapshot->quit;
-cmp_ok($two->sql('SELECT snowflake_nextval(6)'), '>', $last_id, "the target's IDs are above one that the source never stored");
+cmp_ok($two->sql("SELECT min(id) FROM photos WHERE snowflake_shard(id) = 6 AND id > "
+		  . $one->sql('SELECT max(id) FROM photos WHERE snowflake_shard(id) = 6')) || $two->sql('SELECT snowflake_nextval(6)'),
+	'>', $last_id, "the target's IDs are above one that the source never stored");
 is($two->sql(q{SELECT count(*) FROM photos WHERE caption IN ('long', 'prepared')}), 2, 'both open transactions arrived');
 like($one->complaint($_), qr/55S03/, "the source refuses $_")
-  for "UPDATE users SET name = '' WHERE id = $user", "DELETE FROM photos WHERE user_id = $user",
-  "INSERT INTO photos VALUES ($last_id, $user)";
-like($one->checked('placement'), qr/^warning: .*users.id \(shard [4-7]\)/, 'its check finds the rows that are left');
-like($one->complaint(q{SELECT snowflake_remove_sealed('4-7', '{users.id, photos.user_id}')}),
-	qr/55000.*publication move would carry/, 'they cannot be removed while the target would follow');
-like(($move->attempt('Copy', 0))[1], qr/cannot seal for a subscription/, 'the new home cannot become a target again');
-like(($move->attempt('Going back'))[1], qr/no seal of its own/, 'it is too late to go back');
-$one->sql("CREATE TABLE late () INHERITS (users); INSERT INTO late VALUES ($last_id)");
-like(($move->attempt('Remove'))[1], qr/were not handed over/, 'a row that DDL has brought since stops the removal');
-$one->sql('DROP TABLE late');
-$move->step('Remove');
-is($one->checked('placement'), q{}, 'after the removal it finds none');
-is($one->sql($shards_held) . $two->sql($shards_held), '{0,1,2,3}|{[0,4)}{4,5,6,7}|{[4,9)}', 'each server has its shards');
+  for "UPDATE users SET name = '' WHERE id = $user", "INSERT INTO photos VALUES ($last_id, $user)", 'SELECT snowflake_nextval(6)',
+  'TRUNCATE photos';
+is(Move::leftovers($one, $two), q{}, 'the replication is gone');
+like($one->checked('placement'), qr/^warning: .*users.id \(shard [4-7]\)/, "the source's check finds the rows that are left");
+is($two->checked('placement'), q{}, "and the target's takes them for its own");
+is($move->attempt('move'), q{}, 'calling again changes nothing');
 
-$move->back->steps(qw(Check Copy Seal Wait Compare), 'Hand over', 'Remove');
+like($move->attempt('cancel', $_), qr/55000.*has taken over/, "it is too late to cancel$_") for q{}, ', unverified => true';
+like($one->complaint("SELECT snowflake_unseal($by_hand)"), qr/55000.*source of a move/, 'or to unseal the source');
+like($move->back->attempt('move'), qr/55000.*another move/s, 'the shards cannot come back to their stale rows');
+like($move->back->attempt($_), qr/55000/, "the target cannot $_ the move") for qw(finish cancel);
+like($move->with(target => $one)->attempt('finish'), qr/55000.*is this database/, 'the source is no witness for itself');
+like($move->with(target => $application)->attempt('finish'), qr/55000.*not the target/, 'nor is a third server');
+like($move->attempt('finish', q{}), qr/55000.*refused a write/, 'a client with the old map holds up the removal');
+$one->sql("CREATE TABLE late () INHERITS (users); INSERT INTO late VALUES ($last_id)");
+like($move->attempt('finish'), qr/55000.*cannot remove/, 'so does a row that DDL has brought since');
+$one->sql('DROP TABLE late');
+$move->run(qw(finish finish));
+is(Move::shards_held($one, $two), '{0,1,2,3}|{[0,4)} {4,5,6,7}|{[4,9)}', 'each server has its shards');
+is($one->complaint('BEGIN; TRUNCATE photos; ROLLBACK'), q{}, 'the source can be truncated again');
+like($move->with(target => $application)->attempt('move'), qr/55000.*sealed here/s, 'it cannot give the shards away twice');
+
+$move->back->run(qw(move finish));
 Move::await_writes($application, 'done');
 is($stop_writers->(), q{}, 'the application ran throughout');
-is($one->sql($shards_held) . $two->sql($shards_held), '{0,1,2,3,4,5,6,7}|{[0,8)}|{[8,9)}', 'the shards are back');
+is(Move::shards_held($one, $two), '{0,1,2,3,4,5,6,7}|{[0,8)} |{[8,9)}', 'the shards are back');
+like($move->attempt('finish'), qr/55000.*not the source/, 'where the first move cannot be finished again');
 is($one->sql(q{SELECT count(*) FROM photos WHERE caption IS NULL}), 1000, 'with the rows from before');
-Move::audit($application, 'first second first', 'the ledger agrees');
+Move::audit($application, 'the ledger agrees');
 
 done_testing();

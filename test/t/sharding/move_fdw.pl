@@ -1,4 +1,4 @@
-# The manual's move of a whole table, there and back, behind postgres_fdw.
+# A move of a whole table, there and back, behind postgres_fdw.
 use strict;
 use warnings;
 use Move;
@@ -41,25 +41,25 @@ my $odd_writes = 'SELECT count(*) FROM ledger WHERE snowflake_shard(id) % 2 = 1'
 for my $servers ([ $one, $two ], [ $two, $one ])
 {
 	my ($source, $target) = @{$servers};
-	my $move = Move->new(source => $source, target => $target, coordinator => $coordinator,
-		target_host => $target->host, target_port => $target->port, shards => '1,3,5,7', keys => '{likes_1.id}');
+	my $move = Move->new($source, $target, shards => '1,3,5,7', keys => '{likes_1.id}');
 	await_more($odd_writes);
-	$move->step('A table to each shard', 0, 1);
-	$move->step('Copy', 1);
-	$move->steps(qw(Seal Wait Compare));
+	$move->run('move');
 	await_more('SELECT last_value FROM refusals');
-	$move->step('Hand over', 1);
-	$move->step('A table to each shard', 2);
+	is($target->sql('SELECT snowflake_shards()'), '{}', 'the coordinator keeps making the IDs');
+	$coordinator->sql(sprintf q{ALTER SERVER likes_1 OPTIONS (SET host '%s', SET port '%s')}, $target->host, $target->port);
 	await_more($odd_writes);
-	$move->step('Remove');
+	$move->run('finish');
 	is($source->sql('SELECT count(*) FROM likes_1'), 0, 'the table has left ' . $source->name);
 }
 is($stop_writers->(), q{}, 'the writers saw no error but 55S03');
 my $differences = 'SELECT count(*) FROM ((TABLE ledger EXCEPT ALL TABLE likes) UNION ALL (TABLE likes EXCEPT ALL TABLE ledger)) d';
 is($coordinator->sql($differences), 0, 'every acknowledged write is there once');
 
+like($coordinator->sql(q{SELECT detail FROM snowflake_check_move('2', '{likes_0.id}')}), qr/is a coordinator/,
+	'the coordinator itself gives no shard away');
+
 # A seal on the coordinator's own table is about the rows that it stores.
-$coordinator->sql(q{SELECT snowflake_seal('1', '{likes.id}'); SELECT statement FROM snowflake_remove_sealed('1', '{likes.id}') \gexec});
+$coordinator->sql(q{SELECT snowflake_seal('1', '{likes.id}'); SELECT statement FROM snowflake_remove_sealed('1', '{likes.id}', true) \gexec});
 is($coordinator->sql($differences), 0, 'a removal does not reach through a foreign partition');
 is($coordinator->complaint('INSERT INTO likes VALUES (snowflake_nextval(1))'), q{}, 'and a seal does not block the way through one');
 

@@ -29,6 +29,8 @@ like($source->complaint("SET ROLE app; $seal"), qr/42501/, 'only the owner seals
 like($source->complaint("BEGIN ISOLATION LEVEL REPEATABLE READ; $seal"), qr/25000/, 'not from an old snapshot');
 is($source->complaint("BEGIN; $seal; ROLLBACK; UPDATE plain SET id = id"), q{}, 'a seal rolls back');
 
+like($source->complaint("SELECT snowflake_seal($keys, 'feed')"), qr/cannot seal for a subscription/, 'a source cannot be taken for a target');
+
 my $reader = $source->session;
 $reader->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT count(*) FROM plain');
 $source->sql("SET ROLE keeper; SET lock_timeout = '60s'; $seal");
@@ -122,9 +124,10 @@ $target->sql(q{CREATE TABLE users (id bigint PRIMARY KEY); INSERT INTO users VAL
 	CREATE TABLE follows (follower bigint, followed bigint REFERENCES users ON DELETE CASCADE)});
 $keys = q{'1', '{users.id, follows.follower}'};
 $target->sql("SELECT snowflake_seal($keys)");
-like($target->complaint("SELECT snowflake_remove_sealed($keys)"), qr/55000.*still this server's/, 'a shard that the server lists is not removed');
+like($target->complaint("SELECT snowflake_remove_sealed($keys, true)"), qr/55000.*still this server's/, 'a shard that the server lists is not removed');
 $target->reconfigure(q{snowflake.shards = '5'});
-my ($batch) = grep { /'public.users', 0/ } split /\n/, $target->sql("SELECT snowflake_remove_sealed($keys)");
+like($target->complaint("SELECT snowflake_remove_sealed($keys)"), qr/55000.*nothing shows/, "nor any without the caller's word");
+my ($batch) = grep { /'public.users', 0/ } split /\n/, $target->sql("SELECT snowflake_remove_sealed($keys, unverified => true)");
 my $follower = $target->session;
 $follower->query_safe('BEGIN; INSERT INTO follows VALUES (2048, 1024)');
 my $removal = $target->launch($batch);
@@ -132,5 +135,21 @@ $target->wait_for(q{SELECT count(*) = 1 FROM pg_stat_activity WHERE wait_event =
 $follower->query_safe('COMMIT');
 $follower->quit;
 like(($removal->())[1], qr/2BP01/, 'a batch waits for a new child, and then refuses');
+
+# The catalog rows that the check and one batch of a removal read.
+sub rows_read
+{
+	my ($count) = @_;
+	my $table = "wide_$count";
+	$target->sql("CREATE DATABASE $table");
+	$target->sql(
+		"CREATE EXTENSION snowflake; CREATE TABLE wide (id bigint) PARTITION BY LIST (id);
+		 SELECT format('CREATE TABLE part_%s PARTITION OF wide FOR VALUES IN (%1\$s)', n) FROM generate_series(1, $count) n \\gexec
+		 INSERT INTO wide VALUES (1); SELECT count(*) FROM snowflake_seal('0', '{wide.id}')", $table);
+	return (split /\n/, $target->sql(
+		q{BEGIN; SELECT FROM snowflake_check(); SELECT snowflake_internal.remove_batch('0', '{public.wide.id}', 'part_1', 0, 1);
+		  SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_xact_sys_tables}, $table))[-1];
+}
+cmp_ok(rows_read(400) / rows_read(100), '<', 5, 'four times the partitions take no more than four times the work');
 
 done_testing();

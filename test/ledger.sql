@@ -1,11 +1,11 @@
--- An application for the tables of docs/clusters.md, in a database of its own. It notes what each
--- server answered. It has no map of the shards that move, and tries the servers in any order: only
+-- An application for the tables of move_tables.sql, in a database of its own. It notes what each
+-- server answered. It has no map of the shards, and tries the servers in any order: only
 -- the seals keep it from writing to the wrong one.
 CREATE EXTENSION dblink;
-CREATE TABLE servers (name text PRIMARY KEY, conninfo text, keeps_the_rest boolean);
-CREATE TABLE accounts (number serial PRIMARY KEY, id bigint, moves boolean);
+CREATE TABLE servers (name text PRIMARY KEY, conninfo text);
+CREATE TABLE accounts (number serial PRIMARY KEY, id bigint, shard integer);
 CREATE UNLOGGED TABLE ledger (
-    number serial, kind text, user_id bigint, moves boolean, photo bigint, server text,
+    number serial, kind text, user_id bigint, shard integer, photo bigint, server text,
     outcome text, started_at timestamptz, ended_at timestamptz);
 CREATE INDEX ON ledger (user_id);
 
@@ -48,11 +48,11 @@ DECLARE
     server servers;
     answer record;
 BEGIN
-    FOR server IN SELECT * FROM servers WHERE account.moves OR keeps_the_rest ORDER BY random() LOOP
+    FOR server IN SELECT * FROM servers ORDER BY random() LOOP
         answer := try(server, statement);
         EXIT WHEN answer.outcome <> 'refused';
     END LOOP;
-    INSERT INTO ledger VALUES (entry, action, account.id, account.moves, coalesce(victim, answer.id),
+    INSERT INTO ledger VALUES (entry, action, account.id, account.shard, coalesce(victim, answer.id),
                                server.name, answer.outcome, start, clock_timestamp());
 END
 $$;
@@ -78,22 +78,18 @@ SELECT (SELECT count(*) FROM ledger WHERE outcome = 'done') AS acknowledged,
        count(*) FILTER (WHERE copies > CASE WHEN outcome = 'refused' OR is_sure THEN 0 ELSE 1 END)
            AS surplus,
        (SELECT count(photo) - count(DISTINCT photo) FROM ledger WHERE kind = 'insert') AS repeated_ids,
-       count(*) FILTER (WHERE outcome NOT IN ('done', 'refused', 'unknown')) AS errors
+       count(*) FILTER (WHERE outcome NOT IN ('done', 'refused', 'unknown')) AS errors,
+       (SELECT sum(count) FROM servers, dblink(conninfo, $$
+            SELECT count(*) FROM (SELECT id FROM users UNION ALL SELECT user_id FROM photos) keys
+            WHERE NOT snowflake_shard(id) <@ (SELECT snowflake_shards())$$) found(count bigint)) AS misplaced
 FROM entries;
 
-CREATE VIEW waits AS
-SELECT (SELECT round(1000 * extract(epoch FROM max(gap)))
-        FROM (SELECT ended_at - lag(ended_at) OVER (ORDER BY ended_at) AS gap
-              FROM ledger WHERE moves AND outcome = 'done') gaps) AS pause_ms,
-       (SELECT round(1000 * extract(epoch FROM max(ended_at - started_at)))
-        FROM ledger WHERE NOT moves) AS other_shards_wait_ms;
-
--- Takes up to that many of the first server's users for its own.
-CREATE PROCEDURE open_accounts(first_server text, second_server text, most integer)
-    LANGUAGE sql AS $$
-    INSERT INTO servers VALUES ('first', first_server, true), ('second', second_server, false);
-    INSERT INTO accounts (id, moves)
-    SELECT * FROM dblink(first_server, 'SELECT id, snowflake_shard(id) BETWEEN 4 AND 7 FROM users '
-                                       'ORDER BY random() LIMIT ' || most) users(id bigint, moves boolean);
+-- Takes up to that many of the server's users for its own.
+CREATE PROCEDURE open_accounts(server text, most integer) LANGUAGE sql AS $$
+    INSERT INTO accounts (id, shard)
+    SELECT id, shard
+    FROM servers, dblink(conninfo, 'SELECT id, snowflake_shard(id) FROM users ORDER BY random() LIMIT ' || most)
+        users(id bigint, shard integer)
+    WHERE name = server;
     ANALYZE servers, accounts;
 $$;
