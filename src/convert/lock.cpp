@@ -170,7 +170,8 @@ void lock_briefly(std::span<Oid> relations, LOCKMODE mode) {
 }
 
 void let_go() {
-  fail({ERRCODE_LOCK_NOT_AVAILABLE, "could not get the locks in time", "Try again."});
+  fail({ERRCODE_LOCK_NOT_AVAILABLE, "could not acquire the conversion's locks in time",
+        "Try again."});
 }
 
 void require_patience(Oid relation, TimestampTz since) {

@@ -98,7 +98,7 @@ DECLARE
 BEGIN
     IF count > 100000 THEN
         RAISE program_limit_exceeded USING MESSAGE = format('cannot convert %s columns in one call', count),
-            HINT = 'Name at most 100000.';
+            HINT = 'Name at most 100000 columns, and convert the rest in another call.';
     END IF;
     PERFORM set_config('search_path', path, true);
     schemas := pg_catalog.current_schemas(true);

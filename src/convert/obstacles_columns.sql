@@ -59,7 +59,7 @@ BEGIN
             'Detach it with ALTER TABLE ... NO INHERIT, widen it, and attach it again afterwards.');
     END IF;
     IF a.relkind = 'f' OR a.reloftype <> 0 THEN
-        RETURN NEXT convert_problem('0A000', c.label, 'takes its type from elsewhere',
+        RETURN NEXT convert_problem('0A000', c.label, 'takes its type from a composite type or a foreign server',
             'Change the type in its composite type or on its foreign server, and then here.');
     END IF;
 END
@@ -151,7 +151,7 @@ BEGIN
             WHEN data_exception THEN NULL;
             WHEN OTHERS THEN CONTINUE;  -- Another obstacle reports a missing function or right.
         END;
-        RETURN NEXT convert_problem('23514', pg_describe_object(k.tableoid, k.oid, 0), 'turns down the new IDs',
+        RETURN NEXT convert_problem('23514', pg_describe_object(k.tableoid, k.oid, 0), 'rejects the new IDs',
                                     'Drop it, or make it allow any positive bigint.');
     END LOOP;
 END

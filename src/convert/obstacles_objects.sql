@@ -49,7 +49,7 @@ BEGIN
     IF k.conparentid = 0 AND EXISTS (SELECT FROM unnest(k.confkey) n
                                      WHERE NOT has_column_privilege(k.target, n, 'REFERENCES')) THEN
         RETURN NEXT convert_problem('42501', o.label, format('references %s, on which you lack REFERENCES', k.target),
-                                    'Have that granted, or run the conversion as its owner.');
+                                    'Have REFERENCES granted, or run the conversion as the owner of that table.');
     END IF;
     IF row_security_active(k.target) AND (SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = k.target) THEN
         RETURN NEXT convert_problem('42501', format('table %s', k.target),
@@ -59,7 +59,7 @@ BEGIN
     IF EXISTS (SELECT FROM pg_trigger WHERE tgconstraint = o.id AND tgenabled <> 'O') THEN
         RETURN NEXT convert_problem('0A000', o.label,
             'has triggers that are disabled or fire on replicas, which a conversion would undo',
-            'Drop it; or enable them with ALTER TABLE ... ENABLE TRIGGER, and mend the rows that break it.');
+            'Drop it; or enable them with ALTER TABLE ... ENABLE TRIGGER, and correct the rows that violate it.');
     END IF;
 END
 $$;
@@ -140,7 +140,7 @@ BEGIN
     FROM unnest(request.columns) WHERE is_widened;
     RETURN QUERY
     SELECT '0A000', trials.labels[r.place], 'does not work with a bigint key: ' || r.complaint,
-           'Make it accept bigint, or the function that it calls.'
+           'Change it, or the function that it calls, to accept bigint.'
     FROM convert_rehearse(widened.relations, widened.numbers, trials.texts, trials.views) r;
 END
 $$;

@@ -19,7 +19,7 @@ CREATE FUNCTION snowflake_internal.convert_findings() RETURNS TABLE (name text, 
     LANGUAGE sql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, snowflake_internal, pg_temp
 AS $$
     SELECT 'old sequences', 'warning', format(
-        'the sequence of a converted key is still called, and gives keys that are no IDs: %s. Have the application '
+        'the sequence of a converted key is still called, and gives keys that are not IDs: %s. Have the application '
         'use the column''s default or snowflake_id(). Then ALTER SEQUENCE ... NO MAXVALUE clears this warning.',
         convert_some(array_agg(s::text)))
     FROM convert_called_sequences() s HAVING count(*) > 0

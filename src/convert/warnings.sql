@@ -40,7 +40,7 @@ BEGIN
     WHERE NOT (c.is_widened OR c.is_inherited) AND g.is_narrow;
     RETURN QUERY
     SELECT NULL, convert_some(array_agg(label)), 'has old keys, which will have no time',
-           'Purge by snowflake_timestamp(key), which spares them. A comparison with snowflake_first_id() does not.'
+           'Purge by snowflake_timestamp(key), which is NULL for an old key. A comparison with snowflake_first_id() would delete their rows.'
     FROM unnest(request.contents) WHERE largest_old > 0 HAVING count(*) > 0;
     RETURN QUERY
     SELECT NULL, convert_some(array_agg(label)), 'has old keys, which lie on the shards that their bits name',
@@ -75,7 +75,7 @@ BEGIN
     IF NOT request.online THEN RETURN; END IF;
     IF hold_ms > 250 THEN
         RETURN NEXT convert_problem(NULL, 'the swap',
-            format('makes %s views and %s other objects anew, and may hold up readers and writers for about %s s',
+            format('creates %s views and %s other objects again, and may block readers and writers for about %s s',
                    (SELECT count(*) FROM unnest(request.objects) WHERE kind = 'view'),
                    (SELECT count(*) FROM unnest(request.objects) WHERE kind NOT IN ('view', 'column', 'sequence')),
                    round(hold_ms / 1000.0, 1)),

@@ -59,7 +59,7 @@ BEGIN
     IF unready IS NOT NULL THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('cannot swap: the copy of %s is not ready', unready),
-            DETAIL = 'An earlier step was left out or failed as it committed, the table was altered, the '
+            DETAIL = 'An earlier step was skipped or failed as it committed, the table was altered, the '
                      'extension was upgraded, or the server crashed or failed over.',
             HINT = 'Nothing is lost. Run the statements that snowflake_convert_online() returns now.';
     END IF;

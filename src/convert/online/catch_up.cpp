@@ -69,7 +69,8 @@ bool CatchUp::has_short_round(std::span<Oid> tables) {
     progress_.tell(psprintf("snowflake: %s: the last round replayed %s writes in %s ms",
                             rounds_without_gain_ < kRoundsToOutrun
                                 ? "catching up"
-                                : "the writers outrun the replay, so the swap waits for a lull",
+                                : "writes arrive faster than they are replayed, so the swap waits "
+                                  "until they slow down",
                             show_number(round.writes), show_number(round.duration_ms)),
                    rounds_without_gain_ == kRoundsToOutrun);
   });

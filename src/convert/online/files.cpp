@@ -29,7 +29,7 @@ void require_like_rows(Relation table, Relation stand_in) {
                (ours->atttypid == theirs->atttypid && ours->atttypmod == theirs->atttypmod &&
                 ours->attcollation == theirs->attcollation));
   }
-  if (!is_like) refuse(RelationGetRelid(table), "its columns are not those of its copy");
+  if (!is_like) refuse(RelationGetRelid(table), "its columns do not match those of its copy");
 }
 
 // Takes one that is like the index out of the candidates.
@@ -44,7 +44,7 @@ Oid take_like_index(Oid table, Oid index, List** candidates) {
       return candidate;
     }
   }
-  refuse(table, psprintf("its copy has no index like %s", name_of(index)));
+  refuse(table, psprintf("its copy has no index that matches %s", name_of(index)));
 }
 
 // The test in RelationNeedsWAL().

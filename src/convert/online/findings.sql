@@ -21,11 +21,11 @@ BEGIN
     FROM convert_tables(request) t JOIN pg_index i ON i.indrelid = t.relation, LATERAL (
         SELECT 'is not valid', 'Drop it or reindex it, or wait until it is built.' WHERE NOT i.indisvalid
         UNION ALL
-        SELECT 'reads whole rows, which its table''s copy cannot give it', 'Drop it for the time, or convert in place.'
+        SELECT 'reads whole rows, which its table''s copy cannot give it', 'Drop it until the conversion ends, or convert in place.'
         WHERE reads_whole_rows(i.indexrelid)) p(problem, remedy);
 
     RETURN QUERY
-    SELECT o.label, 'would have to be refreshed while the swap holds its locks',
+    SELECT o.label, 'would have to be refreshed while the swap blocks the application',
            'Run REFRESH MATERIALIZED VIEW ... WITH NO DATA first and refresh it afterwards, or convert in place.'
     FROM unnest(request.objects) o JOIN pg_class c ON c.oid = o.id
     WHERE o.kind = 'view' AND c.relkind = 'm' AND c.relispopulated;

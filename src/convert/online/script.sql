@@ -40,7 +40,7 @@ BEGIN
     IF (throttle BETWEEN 0 AND 1000) IS NOT TRUE THEN
         RAISE invalid_parameter_value USING
             MESSAGE = format('throttle %s is out of range', coalesce(throttle::text, 'NULL')),
-            HINT = 'Give the rest after each batch as a multiple of its time, from 0 to 1000.';
+            HINT = 'Give a number from 0 to 1000: the pause after each batch, as a multiple of the time that the batch took.';
     END IF;
     request := convert_request(keys, also, shard, true, path);
     tables := ARRAY(SELECT relation FROM unnest(request.columns));

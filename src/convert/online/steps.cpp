@@ -13,9 +13,9 @@ constexpr int64_t kBatchMs = 100;
 constexpr int64_t kNoticeEveryMs = 10'000;
 
 [[noreturn]] void refuse_call() {
-  fail({ERRCODE_INVALID_PARAMETER_VALUE,
-        "a step was not called as snowflake_convert_online() arranges it",
-        "Run each of its statements on its own, as psql's \\gexec does."});
+  fail({ERRCODE_INVALID_PARAMETER_VALUE, "invalid call of an online conversion step",
+        "Run each statement that snowflake_convert_online() returns on its own, as psql's \\gexec "
+        "does."});
 }
 
 Oid begin_table_step(FunctionCallInfo fcinfo) {
@@ -99,7 +99,7 @@ void claim(Oid table) {
   SET_LOCKTAG_OBJECT(tag, MyDatabaseId, TriggerRelationId, table, 1);
   if (LockAcquire(&tag, ExclusiveLock, true, true) == LOCKACQUIRE_NOT_AVAIL) {
     fail({ERRCODE_OBJECT_IN_USE, psprintf("another session is converting %s", name_of(table)),
-          "Let it finish, or cancel it."});
+          "Wait for that session to finish, or cancel it."});
   }
 }
 

@@ -75,7 +75,7 @@ inline constexpr const char* kResumeHint =
 
 [[noreturn]] inline void refuse(Oid table, const char* why) {
   fail({ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-        psprintf("cannot go on converting %s: %s", name_of(table), why), kResumeHint});
+        psprintf("cannot continue converting %s: %s", name_of(table), why), kResumeHint});
 }
 
 // Zeroed, in the current memory context.

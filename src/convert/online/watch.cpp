@@ -93,8 +93,9 @@ void require_convertible(Relation table) {
   require_owner(id);
   if (table->rd_rel->relkind != RELKIND_RELATION || table->rd_rel->relam != HEAP_TABLE_AM_OID ||
       table->rd_rel->relpersistence == RELPERSISTENCE_TEMP || IsSystemRelation(table)) {
-    fail({ERRCODE_WRONG_OBJECT_TYPE, psprintf("%s is not an ordinary table", name_of(id)),
-          "Convert it in place."});
+    fail({ERRCODE_WRONG_OBJECT_TYPE,
+          psprintf("%s is not a permanent or unlogged heap table", name_of(id)),
+          "Convert it in place, with snowflake_convert_all()."});
   }
 }
 
@@ -150,7 +151,7 @@ std::pair<Watch, Sentinel> require_watch(Oid table) {
   require_convertible(relation);
   const std::optional<Watch> watch = find_watch(relation);
   table_close(relation, NoLock);
-  if (!watch.has_value()) refuse(table, "an earlier step was left out or undone");
+  if (!watch.has_value()) refuse(table, "an earlier step was skipped or undone");
   const std::optional<Sentinel> sentinel = verify(*watch);
   if (!sentinel.has_value()) {
     refuse(table,

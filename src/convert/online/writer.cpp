@@ -143,10 +143,10 @@ void Writer::check(TupleTableSlot* row) {
     if (!ExecCheck(static_cast<ExprState*>(list_nth(checks_, i)),
                    GetPerTupleExprContext(executor_))) {
       fail({ERRCODE_CHECK_VIOLATION,
-            psprintf("check constraint \"%s\" of %s is violated by some row once it is widened",
-                     static_cast<char*>(list_nth(check_names_, i)),
-                     name_of(RelationGetRelid(table_))),
-            "Make the check mean the same for bigint, and resume."});
+            psprintf(
+                "check constraint \"%s\" of %s is violated by some row when the column is bigint",
+                static_cast<char*>(list_nth(check_names_, i)), name_of(RelationGetRelid(table_))),
+            "Change the constraint so that it gives the same result for bigint, and resume."});
     }
   }
 }

@@ -58,7 +58,7 @@ refuses("SET ROLE stranger; $_", '42501', 'nor for a stranger: ' . s/[(].*//r)
 refuses(q{CALL snowflake_internal.online_watch('pg_class', '{19}')}, '(42809|55000)', 'nor on a catalog');
 refuses(q{CALL snowflake_internal.online_watch('wide', '{1}')}, '55000.*not a smallint', 'nor on a column of another type');
 refuses(q{CALL snowflake_internal.online_watch('parent', NULL)}, '22023', 'nor on NULL');
-refuses($steps[2], '55000.*left out', 'no copy without the watch');
+refuses($steps[2], '55000.*was skipped', 'no copy without the watch');
 $server->sql("$steps[0]; $steps[1]");
 refuses($steps[4], '55000.*not been copied', 'no index without the copy');
 $server->sql("$steps[2]; $steps[3]");
@@ -122,10 +122,10 @@ SQL
 for my $case (
 	[ 'UPDATE child SET n = 0', 'writes to it' ],
 	[ q{COPY child FROM ''../row''}, 'wrote to it' ],
-	[ 'ALTER TABLE child ALTER n TYPE text', 'its columns are not' ],
+	[ 'ALTER TABLE child ALTER n TYPE text', 'its columns do not match' ],
 	[ 'ALTER TABLE parent ALTER spare SET NOT NULL', 'altered it' ],
 	[ 'ALTER TABLE wide ALTER late TYPE integer USING late + 0', 'altered it' ],
-	[ 'ALTER TABLE parent DROP CONSTRAINT parent_pkey CASCADE; CREATE INDEX ON parent (n)', 'no index like' ])
+	[ 'ALTER TABLE parent DROP CONSTRAINT parent_pkey CASCADE; CREATE INDEX ON parent (n)', 'no index that matches' ])
 {
 	refuses("SET test.meddle = '$case->[0]'; $swap", "55000.*$case->[1]", "no event trigger can $case->[0] meanwhile");
 }
@@ -137,7 +137,7 @@ start_over(
 		  $$BEGIN IF current_setting('test.sly', true) = 'on' THEN PERFORM public.retype(); END IF; RETURN $1; END$$;
 	  CREATE INDEX ON parent (sly(n))});
 $server->sql('UPDATE parent SET n = 0 WHERE id = 1; UPDATE child SET n = 0');
-refuses("SET test.sly = on; $swap", '55000: cannot go on converting child', q{one table's index cannot alter another within a round});
+refuses("SET test.sly = on; $swap", '55000: cannot continue converting child', q{one table's index cannot alter another within a round});
 
 @steps = start_over('ALTER TABLE child ADD CHECK (parent_id > 900 OR parent_id << 31 <= 0)', qr/_copy.*child/);
 refuses($steps[0], '23514', 'a check that fails on the widened rows is not taken for valid');

@@ -83,7 +83,7 @@ ok($needed, 'more views than the lock table holds are an obstacle');
 $server->configure("max_locks_per_transaction = $needed");
 $server->restart;
 like($server->sql(q{SELECT problem FROM snowflake_survey('{viewed.id}', online => true) WHERE object = 'the swap'}),
-	qr/^makes 1000 views .* for about [\d.]+ s/, 'the survey says how long their swap would take');
+	qr/^creates 1000 views .* for about [\d.]+ s/, 'the survey says how long their swap would take');
 is($server->complaint($convert), q{}, 'the setting that it names is enough');
 
 done_testing();

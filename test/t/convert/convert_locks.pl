@@ -104,7 +104,7 @@ for my $n (1 .. 5)
 	$server->wait_for("SELECT true FROM pg_locks WHERE (locktype, objid, granted) = ('advisory', $n, false)");
 	$writer->query_safe("SELECT pg_advisory_lock($n + 1); UPDATE child SET n = n WHERE n = $n + 1; SELECT pg_advisory_unlock($n)");
 }
-ok($server->log_contains('the writers outrun the replay'), 'under writers that outrun it, it says so, and takes no lock');
+ok($server->log_contains('writes arrive faster'), 'under writers that outrun it, it says so, and takes no lock');
 $writer->quit;
 unlike(($finish->())[1], qr/ERROR/, 'it swaps in a lull');
 
