@@ -8,9 +8,12 @@ use Test::More;
 my $server = Server->create('main', conf => [ 'client_min_messages = error', 'autovacuum = off' ]);
 
 # A session named `held` waits for an advisory lock: at a row of `second` in a round, or as its swap commits.
+# It polls, to escape the swap's lock_timeout.
 $server->sql(<<'SQL');
-CREATE FUNCTION hold() RETURNS boolean LANGUAGE sql
-	AS $$SELECT current_setting('application_name') <> 'held' OR pg_advisory_xact_lock_shared(1) IS NOT NULL$$;
+CREATE FUNCTION hold() RETURNS boolean LANGUAGE plpgsql AS $$BEGIN
+	WHILE current_setting('application_name') = 'held' AND NOT pg_try_advisory_xact_lock_shared(1) LOOP PERFORM pg_sleep(0.01); END LOOP;
+	RETURN true;
+END$$;
 CREATE TABLE audit (n integer);
 CREATE FUNCTION at_commit() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM public.hold(); RETURN NULL; END';
 CREATE CONSTRAINT TRIGGER at_commit AFTER INSERT ON audit INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION at_commit();
@@ -58,7 +61,7 @@ sub held
 	my $holder = $server->session;
 	$holder->query_safe('SELECT pg_advisory_lock(1)');
 	my $finish = start_step($server, $step, 'held', @settings);
-	$server->wait_for(q{SELECT true FROM pg_locks WHERE locktype = 'advisory' AND NOT granted});
+	$server->wait_for(q{SELECT true FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND backend_xid IS NOT NULL});
 	return ($holder, $finish);
 }
 
