@@ -69,7 +69,7 @@ mutant online-aborted convert_stamps '^not ok.*widened check|connection to serve
   '  if (is_live) return' '  if (is_live || HeapTupleHeaderXminInvalid(header)) return'
 mutant online-dead-checks convert_stamps '^not ok.*widened check' $writer 'if (lives_[i].is_live()) check' check
 mutant online-dead-toast convert_stamps '^not ok.*pruned meanwhile' $writer 'if (is_wanted && is_dead)' 'if (false)'
-mutant online-freeze convert_stamps "^not ok.*before the copy's relfrozenxid" $history \
+mutant online-freeze convert_stamps 'found xmin .* from before relfrozenxid' $history \
   'TransactionIdPrecedes(life->born, copy_->rd_rel->relfrozenxid)' false
 mutant online-no-vacuum convert_stamps '^not ok.*under a round' $history ShareUpdateExclusiveLock AccessShareLock
 mutant online-first-frozen-xid convert_snapshots '^not ok.*no later write' $sides \

@@ -54,14 +54,20 @@ my %changes = (
 	q{COMMENT ON INDEX orders_pkey IS 'new'} => q{obj_description('orders_pkey'::regclass) = 'new'});
 my @changes = sort keys %changes;
 
-# The swap has made its first plan when a round meets this row.
-my $swap = start_over('online');
-$server->sql('INSERT INTO orders DEFAULT VALUES');
-my $go_on = held($swap, 'round');
-$server->sql(join ';', @changes, 'CREATE VIEW latecomer AS TABLE report');
-is($go_on->(), q{}, 'the swap goes on after changes to what it has planned');
+# The swap has made its first plan when a round meets this row. Returns the swap's complaints.
+sub after_first_plan
+{
+	my ($sql) = @_;
+	my $swap = start_over('online');
+	$server->sql('INSERT INTO orders DEFAULT VALUES');
+	my $go_on = held($swap, 'round');
+	$server->sql($sql);
+	return $go_on->();
+}
+is(after_first_plan(join ';', @changes), q{}, 'the swap goes on after changes to what it has planned');
 is($server->sql("SELECT $changes{$_}"), 't', "$_ stands") for @changes;
-is($server->sql('SELECT pg_typeof(min(id)) FROM latecomer'), 'bigint', 'a new view is carried over');
+is(after_first_plan('CREATE VIEW latecomer AS TABLE report') . $server->sql('SELECT pg_typeof(min(id)) FROM latecomer'),
+	'bigint', 'a new view is carried over');
 
 sub refresh_all
 {
@@ -69,7 +75,7 @@ sub refresh_all
 		q{\set ON_ERROR_STOP off} . "\n" . q{SELECT format('REFRESH MATERIALIZED VIEW %I.%I', schemaname, matviewname) || how
 		  FROM pg_matviews, unnest(ARRAY['', ' WITH NO DATA']) how \gexec});
 }
-$swap = start_over('online');
+my $swap = start_over('online');
 $server->sql('CREATE MATERIALIZED VIEW snowflake_own AS SELECT 1');
 is(join(q{ }, refresh_all() =~ /ERROR:  (\w+: cannot refresh|\w+)/g), join(q{ }, ('42809: cannot refresh') x 8),
 	'a script that refreshes all of pg_matviews gets a clear error for each hidden one');
@@ -77,7 +83,7 @@ is($server->complaint($swap) . leftovers($server), q{}, 'and does the conversion
 
 for my $way ('in place', 'online')
 {
-	$go_on = held(start_over($way), 'DROP_STATISTICS');
+	my $go_on = held(start_over($way), 'DROP_STATISTICS');
 	like($server->complaint("SET lock_timeout = 10; $_"), qr/55P03/, "$way: after the plan is made, $_ has to wait") for @changes;
 	is($go_on->(), q{}, "$way: the conversion goes on");
 
