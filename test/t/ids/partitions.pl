@@ -127,7 +127,7 @@ $server->set_clock('@2026-11-18 13:40:00');
 for my $default (q{snowflake_id(layout => 'javascript')}, q{nextval('counter')})
 {
 	like($server->complaint("BEGIN; CREATE SEQUENCE counter; ALTER TABLE kept ALTER id SET DEFAULT $default; $keep"),
-		qr/55000: cannot use keep on public.kept/, "a key from $default is refused");
+		qr/55000: (?:cannot use keep on|the key of) public.kept/, "a key from $default is refused");
 }
 like($server->sql("BEGIN; SELECT FROM snowflake_set_old_keys(snowflake_first_id('2025-03-02')); $keep; SELECT to_regclass('kept_old')"),
 	qr/^kept_old\z/, 'a partition that old keys reach is spared');
