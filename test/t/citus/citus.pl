@@ -68,6 +68,14 @@ is(outcome('INSERT INTO target (tenant) VALUES (1)'), '1|{1341}', 'the coordinat
 $coordinator->reconfigure(q{snowflake.shards = ''});
 $coordinator->sql('ALTER TABLE target ALTER id SET DEFAULT snowflake_nextval()');
 
+$workers[$_]->reconfigure("snowflake.shard_id = '4${_}0-4${_}3'") for 0, 1;
+like($coordinator->complaint($copy), $refused, 'and from a range');
+$workers[$_]->reconfigure("snowflake.shards = '4${_}0-4${_}3'") for 0, 1;
+like(outcome($copy), qr/^100000\|\{400(?:,40[1-3])*,410(?:,41[1-3])*\}/, 'a range that is in the list is the worker\'s own');
+$workers[1]->reconfigure(q{snowflake.shards = '403-413'}, q{snowflake.shard_id = '403-413'});
+like(faults(), qr/^shards\|error\|\S+ and \S+ claim shard 403;/, 'the check finds ranges that overlap');
+$_->reconfigure(q{snowflake.shards = ''}) for @workers;
+
 $workers[$_]->reconfigure('snowflake.shard_id = ' . (10 + $_)) for 0, 1;
 like($coordinator->complaint($copy), $refused, 'and from the configuration file');
 $workers[$_]->reconfigure("snowflake.shards = '1$_, 2$_'") for 0, 1;
