@@ -36,8 +36,10 @@ Finding check_shard_id(const Catalog& locked, bool is_needed) {
   if (const auto problem = settle_settings()) return report("error", *problem);
   ShardRights rights{};
   rights.read(locked);
-  if (lists_no_shard(settings.shards)) return {"ok", "this server has no shard, and makes no IDs"};
-  if (settings.owned_shards.none()) return report("error", *rights.problem(0));
+  if (lists_no_shard(settings.shards) && rights.owned().none())
+    return {"ok", "this server has no shard, and makes no IDs"};
+  if (settings.owned_shards.none() && rights.owned().none())
+    return report("error", *rights.problem(0));
   if (names_its_shards() && !is_needed)
     return {"ok", "snowflake.shard_id is not set, and no column default needs it"};
   if (const auto problem = rights.shard_id_problem()) {

@@ -22,6 +22,7 @@ sub dump_of
 {
 	my ($database, @options) = @_;
 	my ($dump, $errors) = run_command([ 'pg_dump', @options, $server->connstr($database) ]);
+	$dump =~ s/^.*setval.*snowflake_internal[.]updated_at.*//m;    # the time of the update
 	return $errors ? BAIL_OUT($errors) : $dump;
 }
 
