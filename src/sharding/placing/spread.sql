@@ -11,6 +11,10 @@ REVOKE ALL ON FUNCTION @extschema@.snowflake_spread_old_keys(text) FROM PUBLIC;
 CREATE FUNCTION snowflake_internal.spread_obstacle(OUT detail text, OUT hint text)
     LANGUAGE sql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, snowflake_internal, pg_temp
 AS $$
+    SELECT 'Shards have moved to or from this database, or are moving.',
+           'Spread old keys before the first move.'
+    WHERE has_moved_shards()
+    UNION ALL
     SELECT format('A seal stands on %s.', relation), 'Take the seal back with snowflake_unseal() first.'
     FROM seals()
     UNION ALL
