@@ -9,3 +9,5 @@ mutant spread-obstacles placing '^not ok.*refused beside' src/sharding/placing/s
   'IF obstacle.detail IS NOT NULL' 'IF false'
 mutant spread-bound placing '^not ok.*but not to' src/ids/old_keys.cpp \
   '  require_same_shards(found, largest);' ''
+mutant spread-after-move move_beside '^not ok.*so is their bound' src/sharding/placing/spread.sql \
+  'CASE WHEN has_moved_shards()' 'CASE WHEN false'

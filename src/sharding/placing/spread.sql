@@ -52,7 +52,9 @@ DECLARE
     columns text;
 BEGIN
     IF present = wanted THEN RETURN; END IF;
-    columns := string_agg(label, ', ' ORDER BY label)
+    -- After a move, the rows may be on a server that cannot be searched from here.
+    columns := CASE WHEN has_moved_shards() THEN 'the tables that have moved' END;
+    columns := coalesce(string_agg(label, ', ' ORDER BY label), columns)
         FROM (SELECT table_id, column_name FROM id_columns()
               UNION SELECT relation, column_name FROM seals()
               UNION SELECT table_id, attname FROM colocated_columns()

@@ -106,7 +106,7 @@ my %words = map { $_ => 1 } $source =~ /\b(ERRCODE_\w+)/g, $source =~ /\b(?:RAIS
 my @raised = (
 	(map { /^(\w{5}) +E +(\w+) *(\w*)/ && ($words{$2} || $words{$3}) ? $1 : () } split /\n/, $codes),
 	(grep { $codes =~ /^$_ +E/m } $source =~ /'(\d[\dA-Z]{4})'/g),
-	map { tr/', //dr } $source =~ /MAKE_SQLSTATE\((.*?)\)/g);
+	map { tr/', //dr } $source =~ /MAKE_SQLSTATE\(('.*?)\)/g);
 my @listed = $reference =~ /^\| (\w{5}) \|/mg;
 # The others are caught, compared with, or raised on a wrong call of an internal function.
 my @public = uniq(grep { !/^(P0|39|42000|XX001)/ } @raised);

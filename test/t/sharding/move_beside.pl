@@ -20,11 +20,6 @@ my $placed = 'SELECT count(*) FROM teams WHERE id <= 80 AND snowflake_shard(id) 
 $_->sql(q{SELECT statement FROM snowflake_convert_online('{teams.id}') \gexec} . "\nSELECT snowflake_colocate('notes', 'team_id')") for $one, $two;
 is($one->sql($placed), 80, 'a conversion leaves spread keys on their shards');
 is($one->sql('INSERT INTO notes (team_id) VALUES (13) RETURNING snowflake_shard(id)'), 5, 'and a new child follows its old parent');
-$one->sql('CREATE TABLE large (id bigserial PRIMARY KEY); INSERT INTO large VALUES (1e12); SELECT setval(\'large_id_seq\', 1e12::bigint)');
-my $shard = 'SELECT snowflake_shard(id) FROM large';
-my $before = $one->sql($shard);
-like($one->complaint(q{SELECT snowflake_convert('large', 'id')}), qr/55000|0A000/, 'a conversion that would spread more keys is refused');
-is($one->sql("$shard; DROP TABLE large"), $before, 'and leaves them where they were');
 
 # A parent that an application has made on a shard of the pool.
 sub reserve { return (split /[|]/, $one->sql('CALL snowflake_reserve()'))[ 0, 2 ] }
@@ -59,5 +54,7 @@ like($one->complaint(q{SELECT snowflake_set_pool('6')}), qr/55S03.*not owned/, '
 $move->run('finish');
 is(join(q{ }, map { $_->sql("$placed; SELECT count(*) FROM notes") =~ tr/\n/,/r } $one, $two), '40,41 40,41', 'old teams have moved with their notes');
 like($_->complaint(q{SELECT snowflake_spread_old_keys('0-3')}), qr/55000.*Shards have moved/s, 'their spread is now fixed') for $one, $two;
+$two->sql(q{CREATE TABLE large (id bigserial PRIMARY KEY); INSERT INTO large VALUES (1e12); SELECT setval('large_id_seq', 1e12::bigint)});
+like($two->complaint(q{SELECT snowflake_convert('large', 'id')}), qr/55000.*would change their shard/s, 'and so is their bound, even for a conversion');
 
 done_testing();
