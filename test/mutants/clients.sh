@@ -14,7 +14,7 @@ client python fork-pid client_processes '^not ok.*children with no fork hook' $p
 client cpp span-end client_spans '^not ok.*stops at the end' $cpp/tenure.cpp \
   'span.start_ms >= span.end_ms' 'span.start_ms > span.end_ms'
 client node span-end client_spans '^not ok.*stops at the end' $node/tenure.ts \
-  'span.startMs >= span.endMs' 'span.startMs > span.endMs'
+  '>= span.endMs' '> span.endMs'
 client python span-end client_spans '^not ok.*stops at the end' $python/_tenure.py \
   'Span(grant.shard, start_ms, end_ms)' 'Span(grant.shard, start_ms, end_ms + 1)'
 
@@ -33,7 +33,7 @@ client cpp suspension client_machines '^not ok.*drops its span' $cpp/holder.cpp 
 client node suspension client_machines '^not ok.*drops its span' $node/holder.ts 'this.tenure?.dropSpans();' ''
 client python suspension client_machines '^not ok.*drops its span' $python/_holder.py 'self._tenure.drop_spans()' pass
 
-client cpp fork-lock client_machines 'cpp: IPC::Run: timeout' $cpp/forks.cpp 'bars > 0 &&' 'false &&'
+client cpp fork-lock client_machines '^not ok.*inherits no lock' $cpp/forks.cpp 'bars > 0 &&' 'false &&'
 client python fork-lock client_machines '^not ok.*inherits no lock' $python/_forks.py 'while _inside and' 'while False and'
 
 client cpp cancel client_servers '^not ok.*nothing is left waiting' $cpp/libpq.cpp '      cancel(raw);' ''

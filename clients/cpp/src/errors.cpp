@@ -13,7 +13,7 @@ void throw_driver_error(const std::string& message, const std::string& sqlstate)
   const std::string text =
       "cannot reserve IDs: " + message.substr(0, message.find_last_not_of('\n') + 1) + "\n";
   if (is({"55S03"})) {
-    throw PoolFullError(text + "Widen the pool with snowflake_set_pool, or wait for a period.",
+    throw PoolFullError(text + "Widen a full pool with snowflake_set_pool, or try again later.",
                         sqlstate);
   }
   if (is({"55S01", "55S02"})) throw ClockError(text + "Check the server's clock.", sqlstate);

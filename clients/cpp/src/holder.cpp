@@ -13,7 +13,7 @@ using std::chrono::milliseconds;
 constexpr milliseconds kLeastPause{20};  // between two requests
 constexpr milliseconds kRetry{1000};
 constexpr milliseconds kFresh{100};  // for so long a failure answers callers, without a new request
-constexpr const char* kClosed = "the client is closed\nConnect anew.";
+constexpr const char* kClosed = "the client is closed\nCreate a new client.";
 
 int64_t in_us(Monotonic::time_point time) { return time.time_since_epoch() / microseconds{1}; }
 
@@ -111,7 +111,7 @@ void Holder::await_span(Lock& lock, Monotonic::time_point since) {
   if (is_closed_) throw ClosedError(kClosed);
   if (failure_ && failure_sent_ >= since - kFresh) std::rethrow_exception(failure_);
   if (Monotonic::now() >= since + timeout_) {
-    throw_driver_error("no span within " + std::to_string(timeout_.count()) + " ms");
+    throw_driver_error("timed out after " + std::to_string(timeout_.count()) + " ms");
   }
   if (!renewer_.joinable()) renewer_ = std::thread(&Holder::keep_renewing, this);
   is_wanted_ = true;
@@ -177,7 +177,7 @@ void Holder::accept(const Reservation& grant, Monotonic::time_point sent) {
     step_ = int64_t{1} << layout.sequence_shift();
     last_id_ = sequence_mask_ = (layout.sequence_count() - 1) * step_;  // a spent tick
   } else if (layout != tenure_->layout()) {
-    throw SetupError("the layout has changed to " + grant.layout + "\nConnect anew.");
+    throw SetupError("the database's layout changed to " + grant.layout + "\nCreate a new client.");
   }
   tenure_->accept(grant, in_us(sent), in_us(Monotonic::now()));
   if (open_until_.load() != Monotonic::time_point{}) publish_tick_end();

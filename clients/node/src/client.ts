@@ -1,5 +1,5 @@
 import type { ClientConfig } from 'pg';
-import { block, monotonic, rest, sleep } from './clock.js';
+import { block, holdProcess, monotonic, rest, sleep } from './clock.js';
 import { readConfig, reserveByPg } from './driver.js';
 import { SetupError } from './errors.js';
 import { Holder, type Reserve, type ReserveSync } from './holder.js';
@@ -42,12 +42,8 @@ export class Client {
   /** As next, but it blocks where next would await. */
   nextSync(): bigint {
     const holder = this.#holder;
-    for (const since = monotonic(); !holder.isOpen(since);) {
-      const pauseMs = holder.open(monotonic());
-      if (pauseMs === 0) break;
-      if (pauseMs) block(pauseMs);
-      else holder.renewSync(this.#reserveSync, since);
-    }
+    const since = monotonic();
+    if (!holder.isOpen(since)) this.#openSync(since);
     return holder.take();
   }
 
@@ -58,6 +54,13 @@ export class Client {
   /** Stops renewing. The shard is free again when its span ends. */
   close(): void {
     this.#holder.close();
+  }
+
+  #openSync(since: number): void {
+    for (let pauseMs = this.#holder.open(since); pauseMs !== 0; pauseMs = this.#holder.open(monotonic())) {
+      if (pauseMs) block(pauseMs);
+      else this.#holder.renewSync(this.#reserveSync, since);
+    }
   }
 }
 
@@ -94,7 +97,9 @@ export async function connect(
   }
   const holder = new Holder(makeReserve, timeoutMs);
   try {
-    for (const since = monotonic(); !holder.tenure;) await sleep(holder.ask(since));
+    const since = monotonic();
+    await holdProcess(holder.start());
+    while (!holder.tenure) await sleep(holder.ask(since));
   } catch (error) {
     holder.close();
     throw error;

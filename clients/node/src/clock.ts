@@ -4,11 +4,15 @@ import { performance } from 'node:perf_hooks';
 import { runInNewContext } from 'node:vm';
 import { MessageChannel } from 'node:worker_threads';
 
-export const monotonic = (Object.getPrototypeOf(performance) as typeof performance).now.bind(performance);
+const { now } = Object.getPrototypeOf(performance) as typeof performance;
 const wall = runInNewContext('Date.now') as () => number;
 
 const newCell = () => new Int32Array(new SharedArrayBuffer(4));
 const neverSet = newCell();
+
+export function monotonic(): number {
+  return now.call(performance);
+}
 
 export function block(ms: number): void {
   Atomics.wait(neverSet, 0, 0, ms);
@@ -40,18 +44,17 @@ export function after(ms: number, action: () => void): () => void {
 
 /** The monotonic clock stands still while a machine is suspended, and the wall clock goes on. */
 export class SuspendWatch {
-  #wallMs = NaN;
-  #leadMs = NaN;
+  #wallMs = wall();
+  #leadMs = this.#wallMs - monotonic();
 
   /** By over a second since the last call. A wall clock that stands still is a test's. */
-  haveClocksParted(): boolean {
-    const [oldWallMs, oldLeadMs] = [this.#wallMs, this.#leadMs];
-    let before;
-    do { // again if the thread was stopped between the two readings
-      before = monotonic();
-      this.#wallMs = wall();
-    } while (monotonic() - before > 100);
-    this.#leadMs = this.#wallMs - before;
-    return Math.abs(this.#leadMs - oldLeadMs) > 1000 && this.#wallMs !== oldWallMs;
+  haveClocksParted(before: number): boolean {
+    const wallMs = wall();
+    const haveParted = Math.abs(wallMs - before - this.#leadMs) > 1000 && wallMs !== this.#wallMs;
+    // The thread may have been stopped between the two readings.
+    if (haveParted && monotonic() - before > 100) return this.haveClocksParted(monotonic());
+    this.#wallMs = wallMs;
+    this.#leadMs = wallMs - before;
+    return haveParted;
   }
 }

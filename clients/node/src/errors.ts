@@ -37,7 +37,7 @@ export class NotReadyError extends SnowflakeError {
 }
 
 const ADVICE: [RegExp, typeof SnowflakeError, string][] = [
-  [/^55S03/, PoolFullError, 'Widen the pool with snowflake_set_pool, or wait for a period.'],
+  [/^55S03/, PoolFullError, 'Widen a full pool with snowflake_set_pool, or try again later.'],
   [/^55S0[12]/, ClockError, "Check the server's clock."],
   [/^42501/, SetupError, 'Grant this role EXECUTE on the procedure snowflake_reserve.'],
   [/^(42883|3F000)/, SetupError, 'Install snowflake 1.2 or later, and give its schema.'],

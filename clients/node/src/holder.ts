@@ -32,7 +32,7 @@ export class Holder {
 
   // The open tick.
   #nextId = 0n;
-  #step = 1n;
+  #step = 0n;
   #left = 0;
   #openUntil = -Infinity;
 
@@ -58,7 +58,7 @@ export class Holder {
     if (this.isOpen(now)) return 0;
     const { tenure } = this;
     if (!tenure || this.#isClosed) return undefined;
-    this.#noticeSuspension();
+    this.#noticeSuspension(now);
     const pauseMs = tenure.pauseMs(now);
     if (pauseMs > 0) return pauseMs;
     const tick = tenure.takeTick(now);
@@ -69,10 +69,18 @@ export class Holder {
     const reached = layout.sequenceCount - this.#left;
     const first = reached > layout.sequenceCount / 2 ? 0 : reached & ((layout.sequenceCount - 1) >> 3);
     this.#nextId = layout.compose(tick.timeMs, tick.shard, first);
-    this.#step = layout.compose(layout.epochMs, 0, 1);
+    this.#step ||= layout.compose(layout.epochMs, 0, 1);
     this.#left = layout.sequenceCount - first;
     this.#openUntil = tenure.tickEndsAt();
     return 0;
+  }
+
+  /** Makes the first request. Settles when that has ended, or at the timeout. */
+  start(): Promise<void> {
+    return new Promise((resolve) => {
+      const clear = after(this.#timeoutMs, resolve);
+      void this.#renew().then(resolve).finally(clear);
+    });
   }
 
   /** For a caller that has had no span since then: throws, or says how long to sleep. */
@@ -80,7 +88,7 @@ export class Holder {
     this.#refuseIfClosed();
     if (this.#failure && this.#failure.sent >= since - FRESH_MS) throw this.#failure.error;
     const waitedMs = monotonic() - since;
-    if (waitedMs >= this.#timeoutMs) throw explain(`no span within ${this.#timeoutMs} ms`);
+    if (waitedMs >= this.#timeoutMs) throw explain(`timed out after ${this.#timeoutMs} ms`);
     if (!this.#request && monotonic() - this.#answeredAt >= LEAST_PAUSE_MS) void this.#renew();
     return Math.min(1 + waitedMs / 8, 50, this.#timeoutMs - waitedMs);
   }
@@ -93,7 +101,7 @@ export class Holder {
     if (!reserve || (this.#failure && sent < this.dueAt + RETRY_MS) || sent - since > this.#timeoutMs * 0.2) {
       this.ask(sent);
       throw this.#failure?.error ?? new NotReadyError(
-        'the span has ended, and the next one has not come yet\nUse await next(), which waits for it.');
+        'the reserved IDs have run out, and the renewal has not finished\nUse await next(), which waits for it.');
     }
     this.#request?.abort();
     try {
@@ -114,12 +122,12 @@ export class Holder {
   }
 
   #refuseIfClosed(): void {
-    if (this.#isClosed) throw new ClosedError('the client is closed\nConnect anew.');
+    if (this.#isClosed) throw new ClosedError('the client is closed\nCreate a new client.');
   }
 
   /** The spans may be long past, or be in use in other copies of a snapshot. */
-  #noticeSuspension(): void {
-    if (!this.#watch.haveClocksParted()) return;
+  #noticeSuspension(now = monotonic()): void {
+    if (!this.#watch.haveClocksParted(now)) return;
     this.tenure?.dropSpans();
     this.#left = 0;
     this.#held = [null, null];

@@ -45,7 +45,7 @@ export class Tenure {
   accept(grant: Grant, sent: number, now: number): void {
     const { layout } = this;
     if (grant.layout.text !== layout.text) {
-      throw new SetupError(`the layout has changed to ${grant.layout.text}\nConnect anew.`);
+      throw new SetupError(`the database's layout changed to ${grant.layout.text}\nCreate a new client.`);
     }
     const roundUp = (ms: number) => Math.min(layout.tickStart(ms + layout.tickMs - 1), layout.endMs);
     this.remainingMs(now);
@@ -81,12 +81,15 @@ export class Tenure {
   }
 
   takeTick(now: number): { timeMs: number; shard: number } | undefined {
-    this.remainingMs(now);
-    const span = this.#spans[0];
+    const clockMs = this.#clockTick(now);
+    const fromMs = Math.max(clockMs, this.#unusedMs);
+    let span;
+    while ((span = this.#spans[0]) && Math.max(span.startMs, fromMs) >= span.endMs) this.#spans.shift();
     if (!span) return undefined;
-    this.#unusedMs = span.startMs + this.layout.tickMs;
-    this.#takenAtMs = this.#clockTick(now);
-    return { timeMs: span.startMs, shard: span.shard };
+    const timeMs = Math.max(span.startMs, fromMs);
+    this.#unusedMs = timeMs + this.layout.tickMs;
+    this.#takenAtMs = clockMs;
+    return { timeMs, shard: span.shard };
   }
 
   tickEndsAt(): number {

@@ -79,7 +79,7 @@ class Base:
     def _holder(self) -> Holder:
         family, pid = self._family, getpid()
         if self._is_closed:
-            raise ClosedError("the client is closed\nConnect anew.")
+            raise ClosedError("the client is closed\nCreate a new client.")
         for ancestor in set(family.holders) - {pid}:
             family.holders.pop(ancestor, None)
         return family.holders.setdefault(

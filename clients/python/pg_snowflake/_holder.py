@@ -81,7 +81,7 @@ class Holder:
             return result, pause
         waited = (now_ms() - since) / 1000
         if waited >= self._timeout:
-            raise explain(OSError(f"no span within {self._timeout} s"))
+            raise explain(OSError(f"timed out after {self._timeout} s"))
         return None, min(0.0005 + waited / 8, 0.05, self._timeout - waited)
 
     def layout(self) -> tuple[Layout | None, float]:

@@ -45,7 +45,8 @@ class Tenure:
     def accept(self, grant: Grant, sent: float, now: float) -> None:
         layout = self.layout
         if grant.layout.text != layout.text:
-            raise SetupError(f"the layout has changed to {grant.layout.text}\nConnect anew.")
+            raise SetupError(f"the database's layout changed to {grant.layout.text}\n"
+                             "Create a new client.")
         start_ms, end_ms = (min(layout.tick_start(time_ms + layout.tick_ms - 1), layout.end_ms)
                             for time_ms in (grant.start_ms, grant.end_ms))
         if end_ms < (self._spans[-1].end_ms if self.remaining_ms(now) else self._unused_ms):

@@ -79,7 +79,7 @@ my $standby = $server->standby('standby');
 sub url_with { my (@ports) = @_; return 'postgresql://shop@' . join(q{,}, map { "localhost:$_" } @ports) . '/postgres' }
 
 @drivers = start_each();
-each_answers(\@drivers, "connect 3000 \t" . url_with($silent->sockport), qr/^UnavailableError.*(no answer from localhost|no span within)/,
+each_answers(\@drivers, "connect 3000 \t" . url_with($silent->sockport), qr/^UnavailableError.*(no answer from localhost|timed out after)/,
 	'a silent host is given up');
 each_answers(\@drivers, "connect 60000 \t" . url_with($standby->port), qr/^UnavailableError \[25006\].*standby/, 'a standby is named');
 my @with_libpq = grep { $_->kind ne 'node' } @drivers;
