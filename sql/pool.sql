@@ -38,6 +38,8 @@ SELECT snowflake_shard(snowflake_nextval(300));
 SELECT snowflake_set_pool(' None ');
 CALL snowflake_reserve();
 DROP TABLE snowflake_internal.pool_settings, snowflake_internal.pool_spans;
+DROP FUNCTION snowflake_internal.pool_record();
+ALTER SEQUENCE snowflake_internal.pool_reach RESTART;
 SELECT oid AS here FROM pg_database WHERE datname = current_database() \gset
 ALTER ROLE ALL RESET snowflake_pool.note_:here;
 SELECT snowflake_reset_horizon();

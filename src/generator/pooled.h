@@ -20,9 +20,6 @@ std::optional<Problem> other_pool_problem(const ShardSet& shards);
 // Why the server makes no ID on a shard that keep_off_pools() has cleared.
 Problem shard_is_pooled(int64_t shard);
 
-// For snowflake_internal.pool_notes().
-Datum pool_notes();
-
 // For snowflake_advance(): returns once the holders of spans have passed the time.
 void advance_pool(int64_t time_ms);
 

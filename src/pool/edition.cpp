@@ -4,6 +4,7 @@
 #include "generator/horizon.h"
 #include "generator/leased.h"
 #include "generator/memory/clock_reference.h"
+#include "generator/pool_catalog.h"
 #include "generator/pooled.h"
 #include "generator/refusals.h"
 #include "generator/sequences.h"
@@ -14,6 +15,7 @@
 
 extern "C" {
 #include "catalog/pg_db_role_setting.h"
+#include "utils/array.h"
 }
 
 namespace snowflake {
@@ -135,7 +137,15 @@ SQL_FUNCTION(snowflake_pool_confirm) {
   PG_RETURN_VOID();
 }
 
-SQL_FUNCTION(snowflake_pool_notes) { return pool_notes(); }
+SQL_FUNCTION(snowflake_pool_notes) {
+  ArrayBuildState* lines = initArrayResult(TEXTOID, CurrentMemoryContext, false);
+  for (const PoolSetting& note : pool_settings()) {
+    if (!note.is_note) continue;
+    const char* line = psprintf("%u %c %s", note.database, is_kept(note) ? 't' : 'f', note.text);
+    accumArrayResult(lines, CStringGetTextDatum(line), false, TEXTOID, CurrentMemoryContext);
+  }
+  return makeArrayResult(lines, CurrentMemoryContext);
+}
 
 SQL_FUNCTION(snowflake_pool_announce) {
   require_superuser();

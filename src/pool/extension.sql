@@ -28,98 +28,73 @@ CREATE FUNCTION snowflake_internal.pool_confirm() RETURNS void
 CREATE FUNCTION snowflake_internal.pool_announce(shards text) RETURNS void
     AS 'MODULE_PATHNAME', 'snowflake_pool_announce' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;
 
--- Spans outlive a shard's time in the pool, the server's memory, and even their database. So each
--- pool has a note among the settings of all roles, which stays when the database is dropped:
---
---     snowflake_pool.note_<database's oid> = '<pooled> <reach_ms> <removed> <removed_end_ms>'
---
--- No span on the pooled shards ends more than reach_ms after the clock. This gives the latest
--- notes, each after the oid and whether that database still answers for it.
-CREATE FUNCTION snowflake_internal.pool_notes() RETURNS text[]
-    AS 'MODULE_PATHNAME', 'snowflake_pool_notes' LANGUAGE c VOLATILE PARALLEL UNSAFE;
+-- fence.sql says what these hold. Any role may dump a database, and its owner may restore it. That
+-- gives the owner no pool, as only a superuser can write the record.
+-- Since 1.3.
+CREATE SEQUENCE snowflake_internal.pool_reach MINVALUE 0;
+CREATE SEQUENCE snowflake_internal.pool_mark MINVALUE 0;
+GRANT SELECT ON snowflake_internal.pool_reach, snowflake_internal.pool_mark TO PUBLIC;
+GRANT UPDATE ON snowflake_internal.pool_reach, snowflake_internal.pool_mark TO pg_database_owner;
 
--- Takes on spans that this database's tables do not know of, which end by until_ms.
-CREATE FUNCTION snowflake_internal.pool_inherit(shards int4multirange, until_ms bigint,
-        now_ms bigint) RETURNS void
-    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_internal, pg_temp
+SELECT pg_extension_config_dump('snowflake_internal.pool_reach'::regclass, ''::text);
+SELECT pg_extension_config_dump('snowflake_internal.pool_mark'::regclass, ''::text);
+
+-- The record is the body of the function pool_record(), which is not a member of the extension and so
+-- is dumped. It has the fields of a note (extension_notes.sql), with the period as the second.
+CREATE FUNCTION snowflake_internal.pool_recorded_note() RETURNS text
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, snowflake_internal, pg_temp
 AS $$
-DECLARE
-    pooled int4multirange := pooled_shards();
 BEGIN
-    IF until_ms <= now_ms THEN
-        RETURN;
-    END IF;
-    -- Grants go on behind a fence, but only if it is within the period.
-    UPDATE pool_settings SET fence_ms = greatest(fence_ms, until_ms)
-    WHERE shards && pooled AND until_ms <= now_ms + period_ms;
-    IF FOUND THEN
-        shards := shards - pooled;
-    END IF;
-    INSERT INTO pool_spans AS kept (shard, is_pooled, end_ms)
-        SELECT generate_series(lower(run), upper(run) - 1), false, until_ms FROM unnest(shards) run
-        ON CONFLICT (shard) DO UPDATE SET end_ms = until_ms WHERE kept.end_ms < until_ms;
+    RETURN (SELECT split_part(prosrc, '''', 2) FROM pg_proc
+            WHERE proname = 'pool_record' AND pronamespace = 'snowflake_internal'::regnamespace);
 END
 $$;
 
--- Inherits what the notes say of the pool's shards, and all that no other database answers for.
--- Then writes this database's note. Citus must not copy it, as each node has its own.
-CREATE FUNCTION snowflake_internal.pool_exchange_notes(shards int4multirange,
-        removed int4multirange) RETURNS void
-    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_internal, pg_temp
-    SET citus.enable_alter_role_set_propagation = off
+-- The pool's shards and period. The period is NULL if no pool has been set.
+CREATE FUNCTION snowflake_internal.pool_definition(OUT shards int4multirange, OUT period_ms bigint)
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, snowflake_internal, pg_temp
 AS $$
 DECLARE
-    now_ms bigint := pool_clock();
-    here oid := (SELECT oid FROM pg_database WHERE datname = current_database());
-    own_period_ms bigint := (SELECT period_ms FROM pool_settings);
-    note record;
-    own_note text;
+    note CONSTANT text := pool_recorded_note();
 BEGIN
-    FOR note IN
-        SELECT field[1]::oid AS database, field[2]::boolean AS is_kept,
-               pool_parse_shards(field[3]) AS pooled, now_ms + field[4]::bigint AS pooled_end_ms,
-               pool_parse_shards(field[5]) AS removed, field[6]::bigint AS removed_end_ms
-        FROM unnest(pool_notes()) line, string_to_array(line, ' ') field
-    LOOP
-        IF note.database = here THEN
-            -- A restore may have taken their rows. The limit lets forget_future have its way.
-            PERFORM pool_inherit(note.pooled - shards - removed, note.pooled_end_ms, now_ms);
-            PERFORM pool_inherit(note.removed - shards,
-                                 least(note.removed_end_ms, now_ms + own_period_ms), now_ms);
-        ELSIF note.is_kept THEN
-            PERFORM pool_inherit(note.removed * shards, note.removed_end_ms, now_ms);
-        ELSE
-            PERFORM pool_inherit(note.pooled, note.pooled_end_ms, now_ms);
-            PERFORM pool_inherit(note.removed, note.removed_end_ms, now_ms);
-            EXECUTE format('ALTER ROLE ALL RESET snowflake_pool.note_%s', note.database);
+    shards := pool_noted_shards(split_part(note, ' ', 1));
+    period_ms := split_part(note, ' ', 2)::bigint;
+    IF note IS NULL AND pool_has_logged_tables() AND pool_is_whole() THEN
+        period_ms := (SELECT s.period_ms FROM pool_settings s);
+        shards := (SELECT coalesce(range_agg(int4range(shard, shard + 1)), '{}')
+                   FROM pool_spans WHERE is_pooled);
+        -- A subscriber's rows may be its publisher's.
+        IF EXISTS (SELECT FROM pg_subscription_rel WHERE srrelid = to_regclass('pool_spans')) THEN
+            shards := shards * pool_noted_shards(pool_announced_list());
         END IF;
-    END LOOP;
-    UPDATE pool_settings SET history = '' WHERE is_the_row;
-    PERFORM pool_record_history();
-
-    SELECT concat_ws(' ', pool_show_shards(shards),
-        greatest(own_period_ms, (SELECT fence_ms FROM pool_settings) - now_ms,
-                 max(end_ms) FILTER (WHERE is_pooled) - now_ms),
-        pool_show_shards(coalesce(range_agg(int4range(shard, shard + 1))
-                                      FILTER (WHERE NOT is_pooled), '{}')),
-        coalesce(max(end_ms) FILTER (WHERE NOT is_pooled), 0))
-    INTO own_note FROM pool_spans WHERE end_ms > now_ms;
-    IF own_note LIKE 'none % none 0' THEN
-        EXECUTE format('ALTER ROLE ALL RESET snowflake_pool.note_%s', here);
-    ELSE
-        EXECUTE format('ALTER ROLE ALL SET snowflake_pool.note_%s = %L', here, own_note);
     END IF;
 END
 $$;
 
--- Keeps the server off the shards. The database's setting is for the other databases, which cannot
--- read its tables.
-CREATE FUNCTION snowflake_internal.pool_publish(shards int4multirange, removed int4multirange,
-        removed_end_ms bigint) RETURNS void
+-- Citus must not copy the record, as each node has its own pool.
+CREATE FUNCTION snowflake_internal.pool_write_record(shards int4multirange, period_ms bigint)
+    RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_internal, pg_temp
+    SET citus.enable_ddl_propagation = off SET client_min_messages = warning
+AS $$
+BEGIN
+    -- The record forgets the spans that have ended. An empty claim moves the horizon past them, in
+    -- case the clock goes back.
+    PERFORM pool_claim(0, now_ms, now_ms) FROM pool_clock() now_ms WHERE horizon_ms() > 0;
+    DROP FUNCTION IF EXISTS snowflake_internal.pool_record();
+    EXECUTE format('CREATE FUNCTION snowflake_internal.pool_record() RETURNS text LANGUAGE sql AS %L',
+                   format('SELECT %L', pool_note(shards, period_ms)));
+    -- It must not be in the way of DROP EXTENSION once the tables are gone.
+    IF isempty(shards) THEN
+        ALTER FUNCTION snowflake_internal.pool_record() DEPENDS ON EXTENSION snowflake;
+    END IF;
+END
+$$;
+
+-- Refuses shards that this database cannot pool, and takes the turn to change the server's pools.
+CREATE FUNCTION snowflake_internal.pool_admit(shards int4multirange) RETURNS void
     LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_internal, pg_temp
 AS $$
 DECLARE
-    list text := pool_show_shards(shards);
     taken text;
 BEGIN
     SELECT lower(shards * int4multirange(own)) INTO taken
@@ -136,21 +111,39 @@ BEGIN
             DETAIL = 'No database of this server makes IDs on a shard of the pool.',
             HINT = 'Leave it out of the pool, or change the setting of the server, database or role.';
     END IF;
+    PERFORM pool_announce(pool_show_shards(shards));
+END
+$$;
 
-    PERFORM pool_announce(list);
-    PERFORM pool_exchange_notes(shards, removed);
+-- Keeps the server off the shards, and off the last spans of those that were removed. No span that
+-- the notes know of is believed to end after limit_ms, unless that is NULL.
+CREATE FUNCTION snowflake_internal.pool_keep_server_off(shards int4multirange, removed int4multirange,
+        removed_end_ms bigint, limit_ms bigint) RETURNS void
+    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_internal, pg_temp
+AS $$
+BEGIN
+    PERFORM pool_admit(shards);
+    PERFORM pool_exchange_notes(shards, removed, limit_ms);
     IF isempty(shards) THEN
         EXECUTE format('ALTER DATABASE %I RESET snowflake_pool.shards', current_database());
-    ELSIF NOT EXISTS (SELECT FROM pg_db_role_setting JOIN pg_database d ON d.oid = setdatabase
-                      WHERE datname = current_database() AND setrole = 0
-                        AND 'snowflake_pool.shards=' || list = ANY (setconfig)) THEN
-        EXECUTE format('ALTER DATABASE %I SET snowflake_pool.shards = %L', current_database(), list);
+    ELSIF pool_announced_list() IS DISTINCT FROM show_shards(shards) THEN
+        EXECUTE format('ALTER DATABASE %I SET snowflake_pool.shards = %L', current_database(),
+                       show_shards(shards));
     END IF;
 END
 $$;
 
+-- Whether the other databases know of the pool, and no note is left to inherit or to remove.
+CREATE FUNCTION snowflake_internal.pool_is_settled(shards int4multirange) RETURNS boolean
+    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_internal, pg_temp
+AS $$
+BEGIN
+    RETURN pool_announced_list() IS NOT DISTINCT FROM show_shards(shards)
+       AND NOT EXISTS (SELECT FROM pool_read_notes(NULL)
+                       WHERE NOT is_kept OR is_own AND isempty(pooled));
+END
+$$;
+
 REVOKE ALL ON FUNCTION snowflake_internal.pool_clock(),
-    snowflake_internal.pool_claim(integer, bigint, bigint), snowflake_internal.pool_announce(text),
-    snowflake_internal.pool_inherit(int4multirange, bigint, bigint),
-    snowflake_internal.pool_exchange_notes(int4multirange, int4multirange),
-    snowflake_internal.pool_publish(int4multirange, int4multirange, bigint) FROM PUBLIC;
+    snowflake_internal.pool_claim(integer, bigint, bigint), snowflake_internal.pool_announce(text)
+    FROM PUBLIC;

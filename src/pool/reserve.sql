@@ -9,86 +9,109 @@ BEGIN
         MESSAGE = format('the clock is %s too early for the next span',
                          (needed_ms - now_ms) * interval '1 ms'),
         DETAIL = format('The clock reads %s.', pool_time(now_ms)),
-        HINT = 'Correct the server''s clock, or wait. If a wrong clock granted spans far ahead, and '
-               'none of their IDs is kept, call snowflake_set_pool() with forget_future => true.';
+        HINT = 'Correct the server''s clock, or wait. If spans were granted under a wrong clock and '
+               'you keep none of their IDs, call snowflake_set_pool() with forget_future => true.';
 END
 $$;
 
--- If grants may have been lost, keeps new spans from starting before reach_ms, and returns true.
-CREATE FUNCTION snowflake_internal.pool_fence(reach_ms bigint) RETURNS boolean
+CREATE FUNCTION snowflake_internal.pool_refuse_missing() RETURNS void
     LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_internal, pg_temp
 AS $$
 DECLARE
-    latest_ms bigint := (SELECT max(reserved_ms) FROM pool_spans);
-    now_ms bigint := pool_clock();
+    shards CONSTANT int4multirange := pooled_shards();
+    hint CONSTANT text := 'Call snowflake_set_pool() with shards that no server uses, such as '
+                          '''1000-1999''. If a restore is under way, wait for it instead.';
+    message CONSTANT text := format('database "%s" has no pool of shards', current_database());
 BEGIN
-    PERFORM FROM pool_settings FOR UPDATE;
-    UPDATE pool_settings SET fence_ms = greatest(fence_ms, reach_ms)
-    WHERE history <> pool_history(xmin);
-    IF NOT FOUND THEN
-        RETURN false;
+    IF isempty(shards) THEN
+        RAISE object_not_in_prerequisite_state USING MESSAGE = message, HINT = hint;
     END IF;
-    -- A fence from a clock that is known to be slow would fall short.
-    IF now_ms < latest_ms THEN
-        PERFORM pool_refuse_clock(now_ms, latest_ms);
-    END IF;
-    PERFORM pool_record_history();
-    RETURN true;
+    RAISE object_not_in_prerequisite_state USING MESSAGE = message, HINT = hint,
+        DETAIL = format('Its schema names shards %s, but may have been copied from another database.',
+                        show_shards(shards));
 END
 $$;
-REVOKE ALL ON FUNCTION snowflake_internal.pool_fence(bigint) FROM PUBLIC;
 
--- Locks a shard's row: the caller's own if no one else has had a later span on it, or else a free
--- one. The caller may know of grants that are lost, or have missed the reply to its last request.
-CREATE FUNCTION snowflake_internal.pool_pick(held_shard integer, held_end_ms bigint, now_ms bigint,
-        period_ms bigint, OUT shard integer, OUT end_ms bigint)
-    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_internal, pg_temp
+-- Says why no shard is free.
+CREATE FUNCTION snowflake_internal.pool_refuse_full(shards int4multirange, period_ms bigint)
+    RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_internal, pg_temp
 AS $$
 DECLARE
-    own int4multirange := pool_own_shards();
-    first_end_ms bigint;
+    own CONSTANT int4multirange := shards * pool_own_shards();
+    first_end_ms CONSTANT bigint := (SELECT min(end_ms) FROM pool_spans WHERE shard <@ own);
+    now_ms CONSTANT bigint := pool_clock();
 BEGIN
-    SELECT s.shard, s.end_ms INTO shard, end_ms FROM pool_spans s
-    WHERE s.shard = held_shard AND (s.end_ms <= held_end_ms OR s.renewed_from_ms = held_end_ms)
-      AND s.is_pooled AND s.shard <@ own
-    FOR UPDATE SKIP LOCKED;
-    IF FOUND THEN
-        RETURN;
-    END IF;
-    SELECT s.shard, s.end_ms INTO shard, end_ms FROM pool_spans s
-    WHERE s.end_ms <= now_ms AND s.is_pooled AND s.shard <@ own
-    ORDER BY s.shard LIMIT 1 FOR UPDATE SKIP LOCKED;
-    IF FOUND THEN
-        RETURN;
-    END IF;
-
-    SELECT min(s.end_ms) INTO first_end_ms FROM pool_spans s WHERE s.is_pooled AND s.shard <@ own;
     IF first_end_ms IS NULL THEN
-        PERFORM pool_require_own(pooled_shards());
+        PERFORM pool_require_own(shards);
         PERFORM pool_refuse_missing();
-    ELSIF first_end_ms > pool_clock() + period_ms THEN
+    ELSIF first_end_ms > now_ms + period_ms THEN
         PERFORM pool_refuse_clock(now_ms, first_end_ms);
     END IF;
     RAISE SQLSTATE '55S03' USING
         MESSAGE = 'the pool of shards is full',
         DETAIL = format('Shards %s are all reserved. A process keeps its shard for up to %s after '
-                        'it ends.', pool_show_shards(pooled_shards() * own),
-                        period_ms * interval '1 ms'),
+                        'it ends.', show_shards(own), period_ms * interval '1 ms'),
         HINT = 'Widen the pool with snowflake_set_pool().';
 END
 $$;
-REVOKE ALL ON FUNCTION snowflake_internal.pool_pick(integer, bigint, bigint, bigint) FROM PUBLIC;
 
-CREATE FUNCTION snowflake_internal.pool_refuse_missing() RETURNS void
+-- How many of the shards are in grants that have not ended. A grant locks its row FOR UPDATE, which
+-- alone conflicts with FOR KEY SHARE. The row of a shard that is leaving the pool does not count.
+CREATE FUNCTION snowflake_internal.pool_count_granting(shards integer[], OUT granting bigint)
     LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_internal, pg_temp
 AS $$
 BEGIN
-    RAISE object_not_in_prerequisite_state USING
-        MESSAGE = format('database "%s" has no pool of shards', current_database()),
-        HINT = 'Call snowflake_set_pool() with shards that no server uses, such as ''1000-1999''. '
-               'If a restore is under way, wait for it instead.';
+    granting := (SELECT count(*) FROM pool_spans WHERE shard = ANY (shards))
+              - (SELECT count(*) FROM (SELECT FROM pool_spans WHERE shard = ANY (shards)
+                                       FOR KEY SHARE SKIP LOCKED) unlocked);
+    RAISE SQLSTATE '55S99';  -- gives the locks back
+EXCEPTION WHEN SQLSTATE '55S99' THEN
 END
 $$;
+
+-- Locks a shard's row: the caller's own if no one else has had a later span on it, or else a free
+-- one. The caller may know of grants that are lost, or have missed the reply to its last request.
+-- The shard is NULL if none is free. Otherwise the reach now covers any span that the caller grants.
+--
+-- While a synchronous standby is missing, a grant's commit waits even after its caller has gone. So
+-- a holder gets one grant at a time, and all newcomers together a few.
+CREATE FUNCTION snowflake_internal.pool_pick(held_shard integer, held_end_ms bigint, now_ms bigint,
+        period_ms bigint, OUT shard integer, OUT end_ms bigint)
+    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_internal, pg_temp
+AS $$
+DECLARE
+    most_newcomers CONSTANT integer := 8;
+    own CONSTANT int4multirange := (pool_definition()).shards * pool_own_shards();
+    held record;
+    skipped integer[];
+BEGIN
+    IF held_shard IS NOT NULL THEN
+        SELECT * INTO held FROM pool_spans s WHERE s.shard = held_shard FOR UPDATE SKIP LOCKED;
+        IF NOT FOUND AND pool_count_granting(ARRAY[held_shard]) > 0 THEN
+            RAISE lock_not_available;
+        ELSIF held.is_pooled AND held.shard <@ own
+              AND (held.end_ms <= held_end_ms OR held.renewed_from_ms = held_end_ms) THEN
+            shard := held.shard;
+            end_ms := held.end_ms;
+        END IF;
+    END IF;
+
+    IF shard IS NULL THEN
+        SELECT s.shard, s.end_ms INTO shard, end_ms FROM pool_spans s
+        WHERE s.end_ms <= now_ms AND s.is_pooled AND s.shard <@ own
+        ORDER BY s.shard LIMIT 1 FOR UPDATE SKIP LOCKED;
+        skipped := ARRAY(SELECT s.shard FROM pool_spans s
+                         WHERE s.end_ms <= now_ms AND s.is_pooled AND s.shard < pool_pick.shard);
+        IF cardinality(skipped) >= most_newcomers AND pool_count_granting(skipped) >= most_newcomers THEN
+            RAISE lock_not_available;
+        END IF;
+    END IF;
+    IF shard IS NOT NULL THEN
+        PERFORM pool_extend_reach(now_ms + period_ms);
+    END IF;
+END
+$$;
+REVOKE ALL ON FUNCTION snowflake_internal.pool_pick(integer, bigint, bigint, bigint) FROM PUBLIC;
 
 CREATE FUNCTION snowflake_internal.pool_check_request(held_shard integer, held_end_ms bigint)
     RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_internal, pg_temp
@@ -101,10 +124,12 @@ BEGIN
         RAISE insufficient_privilege USING
             MESSAGE = 'permission denied for procedure snowflake_reserve';
     END IF;
-    IF (held_shard IS NULL) <> (held_end_ms IS NULL) OR held_end_ms NOT BETWEEN -1e14 AND 1e16 THEN
-        RAISE invalid_parameter_value USING
-            MESSAGE = format('shard %L and end_ms %L are not a span''s', held_shard, held_end_ms),
+    IF (held_shard IS NULL) <> (held_end_ms IS NULL) THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'shard and end_ms must be passed together',
             HINT = 'Pass both as the last call returned them, or neither.';
+    ELSIF held_end_ms NOT BETWEEN -1e14 AND 1e16 THEN
+        RAISE invalid_parameter_value USING MESSAGE = format('end_ms %s is out of range', held_end_ms),
+            HINT = 'Pass it as the last call returned it.';
     END IF;
     IF current_setting('transaction_read_only')::boolean THEN
         RAISE read_only_sql_transaction USING
@@ -117,38 +142,56 @@ BEGIN
 END
 $$;
 
--- One try. The shard is NULL if the caller should commit, and try again in a moment.
-CREATE FUNCTION snowflake_internal.pool_grant(held_shard integer, held_end_ms bigint, try integer,
+-- For a grant that finds that the tables may not know of every span.
+CREATE FUNCTION snowflake_internal.pool_resume() RETURNS void
+    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_internal, pg_temp
+AS $$
+DECLARE
+    pool record;
+    fingerprint bigint;
+BEGIN
+    PERFORM pool_lock_settings();
+    pool := pool_definition();
+    fingerprint := pool_fingerprint(pool.shards, pool.period_ms);
+    IF NOT pool_was_set_here(fingerprint) THEN
+        PERFORM pool_refuse_missing();
+    ELSIF pool_is_unbroken(fingerprint) AND pool_is_whole() AND pool_is_marked(fingerprint) THEN
+        RETURN;  -- another grant was first
+    END IF;
+    PERFORM pool_recover(pool.period_ms);
+    PERFORM pool_keep_server_off(pool.shards, '{}', NULL, NULL);
+    PERFORM pool_record_history();
+END
+$$;
+
+-- The shard is NULL if the caller should commit, and try again in a moment.
+CREATE FUNCTION snowflake_internal.pool_try_grant(held_shard integer, held_end_ms bigint, try integer,
         OUT shard integer, OUT start_ms bigint, OUT end_ms bigint, OUT layout text)
-    LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, snowflake_internal, pg_temp
+    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_internal, pg_temp
 AS $$
 DECLARE
     shortest_span_ms CONSTANT bigint := 100;
     longest_wait_ms CONSTANT bigint := 2500;
     last_try CONSTANT integer := 30;
+    pool CONSTANT record := pool_definition();
+    fingerprint CONSTANT bigint := pool_fingerprint(pool.shards, pool.period_ms);
+    now_ms CONSTANT bigint := pool_clock();
     grid record;
-    pool record;
     picked record;
-    now_ms bigint;
+    fence_ms bigint;
     limit_ms bigint;
 BEGIN
-    PERFORM pool_check_request(held_shard, held_end_ms);
-    -- First, so that the settings are not from before a snowflake_set_pool() that it waits for.
-    LOCK pool_spans IN ROW EXCLUSIVE MODE;
-    SELECT period_ms, fence_ms, history = pool_history(xmin) AS is_unbroken
-    INTO pool FROM pool_settings;
-    IF NOT FOUND THEN
+    IF fingerprint IS NULL THEN
         PERFORM pool_refuse_missing();
     END IF;
-    now_ms := pool_clock();
-    IF NOT pool.is_unbroken THEN
-        -- What is published now stays so, and the server may use every other shard.
-        IF NOT pool_is_whole() THEN
-            PERFORM pool_refuse_missing();
-        END IF;
-        IF pool_fence(now_ms + pool.period_ms) THEN
-            PERFORM pool_publish(pooled_shards(), '{}', NULL);
-        END IF;
+    IF pool_has_logged_tables() THEN
+        PERFORM pool_convert_logged_tables();
+        RETURN;
+    END IF;
+    -- Until the commit, the tables are neither truncated nor handed to another edition.
+    LOCK pool_spans IN ROW EXCLUSIVE MODE;
+    IF NOT (pool_is_unbroken(fingerprint) AND pool_is_marked(fingerprint)) THEN
+        PERFORM pool_resume();
         RETURN;
     END IF;
 
@@ -157,8 +200,20 @@ BEGIN
         PERFORM pool_refuse_clock(now_ms, grid.epoch_ms);
     END IF;
     picked := pool_pick(held_shard, held_end_ms, now_ms, pool.period_ms);
+    IF picked.shard IS NULL THEN
+        IF pool_is_whole() THEN
+            PERFORM pool_refuse_full(pool.shards, pool.period_ms);
+        END IF;
+        PERFORM pool_resume();
+        RETURN;
+    END IF;
+    -- Only now, since a change that has just committed may have added the shard, with a fence.
+    SELECT s.fence_ms INTO fence_ms FROM pool_settings s;
+    IF NOT FOUND THEN
+        RETURN;
+    END IF;
     start_ms := pool_next_tick(
-        greatest(now_ms - grid.tick_ms + 1, picked.end_ms, held_end_ms, pool.fence_ms),
+        greatest(now_ms - grid.tick_ms + 1, picked.end_ms, held_end_ms, fence_ms),
         grid.epoch_ms, grid.tick_ms);
     limit_ms := least(grid.end_ms, pool_next_tick(now_ms + pool.period_ms - grid.tick_ms + 1,
                                                   grid.epoch_ms, grid.tick_ms));
@@ -175,7 +230,7 @@ BEGIN
     END IF;
     IF start_ms < end_ms THEN
         UPDATE pool_spans s
-        SET start_ms = pool_grant.start_ms, end_ms = pool_grant.end_ms, reserved_ms = now_ms,
+        SET start_ms = pool_try_grant.start_ms, end_ms = pool_try_grant.end_ms, reserved_ms = now_ms,
             renewed_from_ms = CASE s.shard WHEN held_shard THEN held_end_ms END,
             holder = concat_ws(' ', session_user, nullif(current_setting('application_name'), ''))
         WHERE s.shard = picked.shard;
@@ -193,6 +248,26 @@ BEGIN
 END
 $$;
 
+-- One try. No lock is waited for at length, so that a caller who has given up leaves no backend behind.
+CREATE FUNCTION snowflake_internal.pool_grant(held_shard integer, held_end_ms bigint, try integer,
+        OUT shard integer, OUT start_ms bigint, OUT end_ms bigint, OUT layout text)
+    LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, snowflake_internal, pg_temp
+    SET lock_timeout = '100ms'
+AS $$
+DECLARE
+    last_try CONSTANT integer := 10;
+BEGIN
+    PERFORM pool_check_request(held_shard, held_end_ms);
+    SELECT * INTO shard, start_ms, end_ms, layout FROM pool_try_grant(held_shard, held_end_ms, try);
+EXCEPTION WHEN lock_not_available THEN
+    IF try >= last_try THEN
+        RAISE SQLSTATE '55S03' USING MESSAGE = 'the pool of shards is held up by another transaction',
+            HINT = 'Try again. Look in pg_stat_activity for a transaction that is still open, or '
+                   'that waits for a synchronous standby.';
+    END IF;
+END
+$$;
+
 -- With a SET clause it could not commit, so every name in it is qualified.
 CREATE PROCEDURE @extschema@.snowflake_reserve(INOUT shard integer DEFAULT NULL,
         INOUT start_ms bigint DEFAULT NULL, INOUT end_ms bigint DEFAULT NULL,
@@ -205,13 +280,18 @@ BEGIN
     FOR try IN 1 .. 1000 LOOP
         COMMIT;  -- fails inside a transaction, whose rollback would take the grant back
         SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
-        SET LOCAL synchronous_commit = on;
         span := snowflake_internal.pool_grant(shard, end_ms, try);
+        -- Only a grant waits for the standbys, and that wait covers what earlier tries wrote.
+        IF span.shard IS NOT NULL THEN
+            SET LOCAL synchronous_commit = on;
+        ELSE
+            SET LOCAL synchronous_commit = off;
+        END IF;
         COMMIT;
         EXIT WHEN span.shard IS NOT NULL;
         PERFORM pg_catalog.pg_sleep(0.1::double precision);
     END LOOP;
-    ASSERT span.shard IS NOT NULL, 'the pool''s history keeps changing';
+    ASSERT span.shard IS NOT NULL, 'the pool''s tables keep being replaced';
     PERFORM snowflake_internal.pool_confirm();
     shard := span.shard;
     start_ms := span.start_ms;

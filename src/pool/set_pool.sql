@@ -20,60 +20,62 @@ CREATE FUNCTION snowflake_internal.pool_require_own(shards int4multirange) RETUR
     LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_internal, pg_temp
 AS $$
 DECLARE
-    shard_count numeric := 2 ^ substring((pool_grid()).layout FROM ' shard=([0-9]+)')::integer;
     strangers int4multirange := shards - pool_own_shards();
 BEGIN
-    IF upper(shards) > shard_count THEN
-        RAISE numeric_value_out_of_range USING
-            MESSAGE = format('shard %s is out of range', upper(shards) - 1),
-            HINT = format('Use a shard from 0 to %s.', shard_count - 1);
-    END IF;
     IF NOT isempty(strangers) THEN
         RAISE SQLSTATE '55S03' USING
-            MESSAGE = format('shards %s are not owned by this server', pool_show_shards(strangers)),
-            HINT = 'The pool must lie within snowflake.shards, which Citus and leases need to be '
-                   'set, and within the leases that the server holds.';
+            MESSAGE = format('shards %s are not owned by this server', show_shards(strangers)),
+            HINT = 'Choose shards that are in snowflake.shards and, with leases, that the server '
+                   'holds. With Citus or leases, snowflake.shards must be set.';
     END IF;
 END
 $$;
 
-CREATE FUNCTION @extschema@.snowflake_set_pool(shards text, period interval DEFAULT '30 seconds',
-        start_at timestamptz DEFAULT NULL, forget_future boolean DEFAULT false) RETURNS void
-    LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, snowflake_internal, pg_temp
+-- After a clock that was far ahead: takes it that no span ends after limit_ms.
+CREATE FUNCTION snowflake_internal.pool_forget_future(limit_ms bigint) RETURNS void
+    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_internal, pg_temp
+AS $$
+BEGIN
+    UPDATE pool_spans SET end_ms = limit_ms, start_ms = NULL, reserved_ms = NULL, holder = NULL
+    WHERE end_ms > limit_ms OR reserved_ms > pool_clock();
+    UPDATE pool_settings SET fence_ms = limit_ms, history = '' WHERE fence_ms > limit_ms;
+    EXECUTE format('ALTER SEQUENCE pool_reach RESTART %s', least(pool_reach_ms(), limit_ms) << 19);
+END
+$$;
+
+-- Grants go on meanwhile, by the old record. Only the rows of the shards that leave are locked.
+CREATE FUNCTION snowflake_internal.pool_change(wanted int4multirange, new_period_ms bigint,
+        start_ms bigint, forget_future boolean) RETURNS void
+    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_internal, pg_temp
 AS $$
 DECLARE
-    wanted int4multirange := pool_parse_shards(coalesce(shards, ''));
-    new_period_ms bigint := pool_period_ms(period);
-    now_ms bigint := pool_clock();
-    is_new boolean := NOT pool_exists();
-    reach_ms bigint;  -- of any span that a healthy clock has granted
+    old_period_ms bigint;
+    limit_ms bigint;
     removed int4multirange;
     removed_end_ms bigint;
 BEGIN
-    IF NOT isfinite(start_at) OR start_at > pool_time(now_ms) + interval '1 hour' THEN
-        RAISE invalid_parameter_value USING
-            MESSAGE = format('start_at %L is out of range', start_at),
-            HINT = 'It may be an hour ahead of the clock at most.';
-    END IF;
-    IF is_new THEN
+    IF NOT pool_exists() THEN
         PERFORM pool_create_tables();
     END IF;
-    LOCK pool_spans IN EXCLUSIVE MODE;
-
-    INSERT INTO pool_settings (period_ms, fence_ms, history) VALUES (new_period_ms, 0, '')
-        ON CONFLICT DO NOTHING;
-    reach_ms := pool_clock() + (SELECT greatest(period_ms, new_period_ms) FROM pool_settings);
+    PERFORM pool_convert_logged_tables();
     IF forget_future THEN
-        UPDATE pool_spans SET end_ms = reach_ms, start_ms = NULL, reserved_ms = NULL, holder = NULL
-        WHERE end_ms > reach_ms OR reserved_ms > pool_clock();
-        UPDATE pool_settings SET fence_ms = reach_ms, history = '' WHERE fence_ms > reach_ms;
+        LOCK pool_spans IN EXCLUSIVE MODE;
     END IF;
-    -- Tables that were emptied, or restored without their rows, have lost grants too.
-    IF NOT is_new THEN
-        PERFORM pool_fence(reach_ms);
+    PERFORM pool_lock_settings();
+
+    -- A record that was copied from another database says nothing of this one's grants.
+    SELECT CASE WHEN pool_was_set_here(pool_fingerprint(shards, d.period_ms)) THEN d.period_ms
+                WHEN d.period_ms IS NOT NULL THEN s.period_ms END
+    INTO old_period_ms FROM pool_definition() d, pool_settings s;
+    IF forget_future THEN
+        limit_ms := pool_clock() + greatest(old_period_ms, new_period_ms);
+        PERFORM pool_forget_future(limit_ms);
     END IF;
-    UPDATE pool_settings
-    SET period_ms = new_period_ms, fence_ms = greatest(fence_ms, pool_ms(start_at) + 1)
+    -- Only a database's first pool has no earlier grants.
+    IF old_period_ms IS NOT NULL OR pool_reach_ms() > 0 THEN
+        PERFORM pool_recover(greatest(old_period_ms, new_period_ms));
+    END IF;
+    UPDATE pool_settings SET period_ms = new_period_ms, fence_ms = greatest(fence_ms, start_ms)
     WHERE is_the_row;
 
     WITH gone AS (
@@ -83,14 +85,42 @@ BEGIN
         RETURNING shard, end_ms)
     SELECT coalesce(range_agg(int4range(shard, shard + 1)), '{}'), max(end_ms)
     INTO removed, removed_end_ms FROM gone;
+    PERFORM pool_add_rows(wanted);
 
-    INSERT INTO pool_spans AS kept (shard, is_pooled, end_ms)
-        SELECT generate_series(lower(run), upper(run) - 1), true, 0 FROM unnest(wanted) run
-        ON CONFLICT (shard) DO UPDATE SET is_pooled = true WHERE NOT kept.is_pooled;
+    PERFORM pool_keep_server_off(wanted, removed, removed_end_ms, limit_ms);
+    PERFORM pool_write_record(wanted, new_period_ms);
     PERFORM pool_record_history();
+END
+$$;
 
-    PERFORM pool_publish(wanted, removed, removed_end_ms);
+CREATE FUNCTION @extschema@.snowflake_set_pool(shards text, period interval DEFAULT '30 seconds',
+        start_at timestamptz DEFAULT NULL, forget_future boolean DEFAULT false) RETURNS void
+    LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, snowflake_internal, pg_temp
+AS $$
+DECLARE
+    wanted CONSTANT int4multirange :=
+        CASE WHEN shards ~* '^\s*none\s*$' THEN '{}' ELSE parse_shards(shards) END;
+    new_period_ms CONSTANT bigint := pool_period_ms(period);
+    now_ms CONSTANT bigint := pool_clock();
+    pool CONSTANT record := pool_definition();
+    is_unchanged boolean;
+BEGIN
+    IF NOT isfinite(start_at) OR start_at > pool_time(now_ms) + interval '1 hour' THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('start_at %L is out of range', start_at),
+            HINT = 'It may be an hour ahead of the clock at most.';
+    END IF;
+    -- A migration may repeat the call at each deployment, and stay open for long.
+    is_unchanged := pool.shards = wanted AND pool.period_ms = new_period_ms
+        AND start_at IS NULL AND forget_future IS NOT TRUE AND NOT pool_has_logged_tables()
+        AND pool_was_set_here(pool_fingerprint(wanted, new_period_ms)) AND pool_is_settled(wanted);
+    IF is_unchanged THEN
+        PERFORM pool_require_own(wanted);
+        RETURN;
+    END IF;
+    PERFORM pool_admit(wanted);
     PERFORM pool_require_own(wanted);
+    PERFORM pool_change(wanted, new_period_ms, pool_ms(start_at) + 1, forget_future);
 END
 $$;
 COMMENT ON FUNCTION @extschema@.snowflake_set_pool(text, interval, timestamptz, boolean)
@@ -98,22 +128,32 @@ COMMENT ON FUNCTION @extschema@.snowflake_set_pool(text, interval, timestamptz, 
 REVOKE ALL ON FUNCTION @extschema@.snowflake_set_pool(text, interval, timestamptz, boolean)
     FROM PUBLIC;
 
+-- Of every span that this database knows of, also on shards that have left the pool.
+CREATE FUNCTION snowflake_internal.pool_last_end_ms() RETURNS bigint
+    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_internal, pg_temp
+AS $$
+BEGIN
+    IF NOT pool_exists() THEN
+        RETURN pool_reach_ms();
+    END IF;
+    RETURN greatest(pool_reach_ms(), (SELECT max(end_ms) FROM pool_spans));
+END
+$$;
+
 -- For snowflake_advance(). A span cannot be called back, so its holder passes a time only when the
 -- clock does.
 CREATE FUNCTION snowflake_internal.pool_advance(time_ms bigint) RETURNS void
     LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_internal, pg_temp
 AS $$
 DECLARE
-    ahead_ms bigint := time_ms + (pool_grid()).tick_ms - pool_ms(clock_timestamp());
+    ahead_ms CONSTANT bigint := time_ms + (pool_grid()).tick_ms - pool_ms(clock_timestamp());
+    pool CONSTANT record := pool_definition();
 BEGIN
-    IF ahead_ms <= 0 OR NOT pool_exists() THEN
+    IF ahead_ms <= 0 OR pool.period_ms IS NULL
+       OR isempty(pool.shards) AND pool_last_end_ms() <= pool_ms(clock_timestamp()) THEN
         RETURN;
     END IF;
-    IF NOT EXISTS (SELECT FROM pool_spans
-                   WHERE is_pooled OR end_ms > pool_ms(clock_timestamp())) THEN
-        RETURN;
-    END IF;
-    IF ahead_ms > (SELECT period_ms FROM pool_settings) THEN
+    IF ahead_ms > pool.period_ms THEN
         RAISE invalid_parameter_value USING
             MESSAGE = format('the ID is %s ahead of the clock', ahead_ms * interval '1 ms'),
             DETAIL = format('Its time is %s.', pool_time(time_ms)),
@@ -129,14 +169,22 @@ CREATE FUNCTION snowflake_internal.pool_handover()
     RETURNS TABLE (shards text, period interval, start_at timestamptz)
     LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_internal, pg_temp
 AS $$
+DECLARE
+    pool record;
 BEGIN
-    IF pool_exists() THEN
-        LOCK pool_spans IN EXCLUSIVE MODE;
-        RETURN QUERY
-            SELECT pool_show_shards(pooled_shards()), period_ms * interval '1 ms',
-                   pool_time(greatest(pool_ms(clock_timestamp()) + period_ms, fence_ms,
-                                      (SELECT max(end_ms) FROM pool_spans)))
-            FROM pool_settings;
+    IF NOT pool_exists() THEN
+        RETURN;
+    END IF;
+    PERFORM pool_convert_logged_tables();
+    LOCK pool_spans IN EXCLUSIVE MODE;
+    pool := pool_definition();
+    IF pool_was_set_here(pool_fingerprint(pool.shards, pool.period_ms)) THEN
+        shards := coalesce(show_shards(pool.shards), 'none');
+        period := pool.period_ms * interval '1 ms';
+        start_at := pool_time(greatest(pool_ms(clock_timestamp()) + pool.period_ms, pool_last_end_ms()));
+        RETURN NEXT;
+    ELSIF NOT isempty(pool.shards) THEN
+        PERFORM pool_refuse_missing();
     END IF;
 END
 $$;

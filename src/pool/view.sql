@@ -9,11 +9,18 @@ AS $$
 DECLARE
     now_ms bigint := pool_ms(clock_timestamp());
 BEGIN
-    IF pool_exists() THEN
+    IF pg_is_in_recovery() OR NOT pool_exists() THEN
         RETURN QUERY
-            SELECT s.shard, s.end_ms > now_ms, s.holder, pool_time(s.reserved_ms),
+            SELECT generate_series(lower(run), upper(run) - 1), NULL::boolean, NULL::text,
+                   NULL::timestamptz, NULL::timestamptz, NULL::timestamptz
+            FROM unnest(pooled_shards()) run;
+    ELSE
+        RETURN QUERY
+            SELECT pooled, coalesce(s.end_ms > now_ms, false), s.holder, pool_time(s.reserved_ms),
                    pool_time(s.start_ms), pool_time(nullif(s.end_ms, 0))
-            FROM pool_spans s WHERE s.is_pooled ORDER BY s.shard;
+            FROM unnest(pooled_shards()) run, generate_series(lower(run), upper(run) - 1) pooled
+                 LEFT JOIN pool_spans s ON s.shard = pooled
+            ORDER BY pooled;
     END IF;
 END
 $$;
@@ -29,35 +36,45 @@ CREATE FUNCTION snowflake_internal.pool_findings()
     LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, snowflake_internal, pg_temp
 AS $$
 DECLARE
-    shards int4multirange := pooled_shards();
+    pool CONSTANT record := pool_definition();
+    fingerprint bigint;
     strangers int4multirange;
-    now_ms bigint := pool_ms(clock_timestamp());
-    period_ms bigint;
     total bigint;
     reserved bigint;
+    fence_ms bigint;
     behind_ms bigint;
 BEGIN
-    IF isempty(shards) THEN
+    IF isempty(pool.shards) THEN
         RETURN;
     END IF;
-    strangers := shards - pool_own_shards();
-    SELECT s.period_ms, s.fence_ms - s.period_ms INTO period_ms, behind_ms FROM pool_settings s;
-    SELECT count(*), count(*) FILTER (WHERE end_ms > now_ms),
-           greatest(behind_ms, max(reserved_ms)) - pool_ms(clock_timestamp())
-    INTO total, reserved, behind_ms FROM pool_spans WHERE is_pooled AND NOT shard <@ strangers;
+    fingerprint := pool_fingerprint(pool.shards, pool.period_ms);
+    strangers := pool.shards - pool_own_shards();
+    SELECT count(*), count(*) FILTER (WHERE is_reserved), pool_ms(max(reserved_at))
+    INTO total, reserved, behind_ms FROM pool_use() WHERE NOT shard <@ strangers;
+    -- The next grant either goes by the tables' fence, or has to make one beyond the reach.
+    fence_ms := pool_reach_ms();
+    IF NOT pg_is_in_recovery() AND pool_exists() AND NOT pool_has_logged_tables() THEN
+        IF pool_is_unbroken(fingerprint) THEN
+            fence_ms := (SELECT s.fence_ms FROM pool_settings s);
+        END IF;
+    END IF;
+    behind_ms := greatest(behind_ms, fence_ms - pool.period_ms) - pool_ms(clock_timestamp());
 
     name := 'pool';
-    detail := format('%s of %s shards are reserved', reserved, total);
-    IF NOT pool_is_whole() THEN
+    detail := CASE WHEN pg_is_in_recovery()
+                   THEN format('%s shards; only the primary knows which are reserved', total)
+                   ELSE format('%s of %s shards are reserved', reserved, total) END;
+    IF NOT pool_was_set_here(fingerprint) THEN
         status := 'error';
-        detail := 'rows of the pool''s tables are lost. Call snowflake_set_pool().';
+        detail := format('the schema names shards %s, but they were not set in this database, so none '
+                         'is granted. Call snowflake_set_pool().', show_shards(pool.shards));
     ELSIF NOT isempty(strangers) THEN
         status := CASE total WHEN 0 THEN 'error' ELSE 'warning' END;
         detail := format('shards %s are not this server''s, or are in another database''s pool. '
-                         'Take them out with snowflake_set_pool().', pool_show_shards(strangers));
-    ELSIF behind_ms > period_ms / 3 THEN
+                         'Take them out with snowflake_set_pool().', show_shards(strangers));
+    ELSIF behind_ms > pool.period_ms / 3 THEN
         status := 'error';
-        detail := format('the clock is %s behind the pool''s spans, so holders cannot renew. '
+        detail := format('the clock is %s behind the pool''s spans, so applications cannot renew them. '
                          'Correct it, or wait.', behind_ms * interval '1 ms');
     ELSIF reserved >= 0.8 * total THEN
         status := CASE reserved WHEN total THEN 'error' ELSE 'warning' END;

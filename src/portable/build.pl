@@ -10,7 +10,7 @@ use FindBin;
 use List::Util qw(uniq);
 
 # In the order of their dependencies.
-my @topics = qw(layouts reading text_forms word generator install admin pool_support pool check last);
+my @topics = qw(layouts reading text_forms word origin generator shard_sets install admin pool_support pool check last);
 
 chdir "$FindBin::Bin/../..";
 
@@ -28,7 +28,7 @@ sub topic
 {
 	my ($name) = @_;
 	return slurp("src/portable/topics/$name.sql") if $name ne 'pool';
-	my $shared = join "\n", map { slurp($_) } grep { !/extension[.]sql/ } glob 'src/pool/*.sql';
+	my $shared = join "\n", map { slurp($_) } grep { !/extension\w*[.]sql/ } glob 'src/pool/*.sql';
 	return $shared =~ s/snowflake_internal/snowflake_portable/gr =~ s/\@extschema\@/\@home\@/gr;
 }
 
@@ -67,6 +67,7 @@ while ($definitions =~ s/^REVOKE \w+ ON (?:FUNCTION|PROCEDURE) ([^;]*)FROM PUBLI
 
 my %parts = (
 	once => topic('once'),
+	since_1_3 => topic('since_1_3'),
 	definitions => $definitions,
 	version => slurp('snowflake.control') =~ /^default_version = '(.*)'/m,
 	presets => presets(),
@@ -74,6 +75,9 @@ my %parts = (
 	by_grant => join(",\n        ", uniq @by_grant));
 my $built = topic('frame');
 1 while $built =~ s/\@(@{[ join '|', keys %parts ]})\@/$parts{$1}/;
+
+# Knex and JDBC take each one for a parameter, even inside a string.
+die "The file must have no question mark: $1\n" if $built =~ /^(.*[?].*)/m;
 
 my $target = 'src/portable/snowflake.sql';
 if ("@ARGV" eq '--check')

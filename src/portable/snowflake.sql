@@ -16,6 +16,7 @@ DECLARE
     owner pg_catalog.name;
     is_update boolean;
     has_home boolean;
+    has_domain boolean;
     granted pg_catalog.oid[] := '{}';
     script pg_catalog.text;
 BEGIN
@@ -63,6 +64,12 @@ BEGIN
         CREATE SCHEMA snowflake_portable;
     END IF;
 
+    -- A dump of the functions' schema alone restores the domain, and some of the functions.
+    has_domain := has_home OR EXISTS (
+        SELECT FROM pg_type t JOIN pg_proc p ON p.proargtypes[0] = t.oid AND p.proowner = t.typowner
+        WHERE t.oid = to_regtype(format('%I.snowflake_layout', home)) AND pg_get_userbyid(t.typowner) = current_user
+          AND p.proname = 'snowflake_id' AND strpos(p.prosrc, 'snowflake_portable.word') > 0);
+
     script := CASE WHEN is_update THEN '' ELSE $once$
 -- What holds state, and so is made by the first install alone.
 
@@ -94,6 +101,37 @@ CREATE FUNCTION snowflake_portable.recorded_old_keys() RETURNS bigint
     LANGUAGE sql STABLE PARALLEL SAFE RETURN NULL::bigint;
 CREATE FUNCTION snowflake_portable.recorded_pool() RETURNS int4multirange
     LANGUAGE sql STABLE PARALLEL SAFE RETURN '{}'::int4multirange;
+
+$once$ END || CASE WHEN to_regclass('snowflake_portable.shard_mark') IS NOT NULL THEN '' ELSE $once$
+-- The state that version 1.3 added. A first install makes it, and so does an update from 1.2.
+
+-- One more than the shard that was set << 21, or 0.
+CREATE SEQUENCE snowflake_portable.shard_mark MINVALUE 0;
+-- As shard_origin, or NULL until last.sql has filled in this state.
+CREATE FUNCTION snowflake_portable.recorded_origin() RETURNS bigint
+    LANGUAGE sql STABLE PARALLEL SAFE RETURN NULL::bigint;
+-- The shards over which the extension has spread the old keys.
+CREATE FUNCTION snowflake_portable.recorded_spread() RETURNS int4range
+    LANGUAGE sql STABLE PARALLEL SAFE RETURN NULL::int4range;
+
+-- src/pool/fence.sql says what these hold.
+CREATE SEQUENCE snowflake_portable.pool_reach MINVALUE 0;
+CREATE SEQUENCE snowflake_portable.pool_mark MINVALUE 0;
+CREATE FUNCTION snowflake_portable.recorded_period() RETURNS bigint
+    LANGUAGE sql STABLE PARALLEL SAFE RETURN NULL::bigint;
+
+-- What only 1.2 called.
+DO $$
+DECLARE
+    routine regprocedure;
+BEGIN
+    FOR routine IN
+        SELECT oid FROM pg_proc WHERE pronamespace = 'snowflake_portable'::regnamespace
+           AND proname IN ('pool_parse_shards', 'pool_show_shards', 'pool_fence', 'pool_publish', 'extensions_record')
+    LOOP
+        EXECUTE format('DROP FUNCTION %s', routine);
+    END LOOP;
+END $$;
 
 $once$ END || $definitions$
 -- Layouts: the presets, and their text.
@@ -140,10 +178,10 @@ DECLARE
     remedy CONSTANT text := 'Write an epoch as 2020-01-31, as 2020-01-31T12:00:00.000+08:00, or as Unix milliseconds.';
 BEGIN
     -- Fewer digits would be seconds, and 202001311200 is a date.
-    IF typed ~ '^(0|[1-9][0-9]{12}|(?!19|20)[1-9][0-9]{11})$' THEN
+    IF typed ~ '^(0|[1-9][0-9]{11,12})$' AND typed !~ '^(19|20)[0-9]{10}$' THEN
         RETURN typed::bigint;
-    ELSIF typed !~* ('^[0-9]{4}-[0-9]{2}-[0-9]{2}(T([01][0-9]|2[0-3])(:[0-5][0-9]){2}([.][0-9]{1,3})?'
-                     '(Z|[+-](0[0-9]|1[0-5])(:[0-5][0-9])?)?)?$') THEN
+    ELSIF typed !~* ('^[0-9]{4}-[0-9]{2}-[0-9]{2}(T([01][0-9]|2[0-3])(:[0-5][0-9]){2}([.][0-9]{1,3}){0,1}'
+                     '(Z|[+-](0[0-9]|1[0-5])(:[0-5][0-9]){0,1}){0,1}){0,1}$') THEN
         PERFORM bad_layout(format('epoch "%s" is neither an ISO date or time nor Unix milliseconds', typed), remedy);
     END IF;
     -- No EXCEPTION block can catch an impossible date here: a parallel query allows none.
@@ -197,7 +235,7 @@ DECLARE
     item text;
     key text;
     value text;
-    seen text[] := '{}';
+    seen text[] := '{}'::text[];
 BEGIN
     IF octet_length(typed) > 1024 THEN
         PERFORM bad_layout('the text is longer than 1024 bytes', example);
@@ -240,11 +278,11 @@ BEGIN
         ELSIF key = 'lowest' THEN
             PERFORM bad_layout(format('"%s" cannot be the lowest field', value), 'Use sequence or shard.');
         ELSIF key = 'time' AND value ~ '^([1-9]|[1-5][0-9]|6[0-4])$' THEN
-            chosen.time_bits := value;
-        ELSIF key = 'shard' AND value ~ '^([12]?[0-9]|3[01])$' THEN
-            chosen.shard_bits := value;
-        ELSIF key = 'sequence' AND value ~ '^([12]?[0-9]|3[01])$' THEN
-            chosen.sequence_bits := value;
+            chosen.time_bits := value::integer;
+        ELSIF key = 'shard' AND value ~ '^([12]{0,1}[0-9]|3[01])$' THEN
+            chosen.shard_bits := value::integer;
+        ELSIF key = 'sequence' AND value ~ '^([12]{0,1}[0-9]|3[01])$' THEN
+            chosen.sequence_bits := value::integer;
         ELSE
             PERFORM bad_layout(format('"%s" is not a number of bits that the field can have', value),
                                'time takes 1 to 64 bits; shard and sequence take 0 to 31.');
@@ -297,7 +335,7 @@ CREATE FUNCTION snowflake_portable.bad_id(id bigint, last_id bigint) RETURNS big
 BEGIN
     RAISE numeric_value_out_of_range USING MESSAGE = format('ID %s is out of range', id),
         HINT = CASE WHEN id < 0 THEN 'Snowflake IDs are never negative.'
-                    ELSE format('This layout''s IDs end at %s. Was the ID made in another?', last_id) END;
+                    ELSE format('This layout''s IDs end at %s. Was the ID made in another%s', last_id, chr(63)) END;
 END $$;
 
 CREATE FUNCTION snowflake_portable.bad_fields(created_at timestamptz, shard bigint, sequence bigint,
@@ -385,8 +423,15 @@ CREATE FUNCTION @home@.snowflake_timestamp(id bigint) RETURNS timestamptz
 CREATE FUNCTION @home@.snowflake_timestamp(id bigint, layout @home@.snowflake_layout) RETURNS timestamptz
     LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN time_at(ms_of(id, parse_layout(layout)));
 
+-- The second % keeps a negative key's remainder from being negative.
+CREATE FUNCTION snowflake_portable.spread_shard(key bigint, first integer, count integer) RETURNS integer
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN first + (key % count + count) % count;
+
 CREATE FUNCTION @home@.snowflake_shard(id bigint) RETURNS integer
-    LANGUAGE sql STABLE PARALLEL SAFE RETURN shard_of(id, recorded_layout());
+    LANGUAGE sql STABLE PARALLEL SAFE
+    RETURN CASE WHEN recorded_spread() IS NOT NULL AND id <= @home@.snowflake_old_keys()
+                THEN spread_shard(id, lower(recorded_spread()), upper(recorded_spread()) - lower(recorded_spread()))
+                ELSE shard_of(id, recorded_layout()) END;
 CREATE FUNCTION @home@.snowflake_shard(id bigint, layout @home@.snowflake_layout) RETURNS integer
     LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN shard_of(id, parse_layout(layout));
 
@@ -399,8 +444,9 @@ CREATE FUNCTION @home@.snowflake_decode(id bigint,
         OUT created_at timestamptz, OUT shard integer, OUT sequence integer)
     LANGUAGE sql STABLE STRICT PARALLEL SAFE
 BEGIN ATOMIC
-    SELECT @home@.snowflake_timestamp(id), @home@.snowflake_shard(key), @home@.snowflake_sequence(key)
-    FROM (SELECT CASE WHEN id < 0 THEN NULL ELSE id END) readable(key);
+    SELECT @home@.snowflake_timestamp(id),
+           CASE WHEN id >= 0 OR recorded_spread() IS NOT NULL THEN @home@.snowflake_shard(id) END,
+           CASE WHEN id >= 0 THEN @home@.snowflake_sequence(id) END;
 END;
 CREATE FUNCTION @home@.snowflake_decode(id bigint, layout @home@.snowflake_layout,
         OUT created_at timestamptz, OUT shard integer, OUT sequence integer)
@@ -495,8 +541,8 @@ BEGIN
         RAISE datetime_field_overflow USING HINT = 'A UUIDv7 holds times from 1970 to the year 10889.',
             MESSAGE = format('the time of ID %s, %s, does not fit a UUID', id, time_at(ms));
     END IF;
-    RETURN lpad(to_hex(ms), 12, '0') || '7000'
-           || to_hex((1::bigint << 63) | (id & ((1::bigint << layout.low_bits) - 1)));
+    RETURN (lpad(to_hex(ms), 12, '0') || '7000'
+           || to_hex((1::bigint << 63) | (id & ((1::bigint << layout.low_bits) - 1))))::uuid;
 END $$;
 
 CREATE FUNCTION snowflake_portable.read_uuid(given uuid, layout snowflake_portable.layout) RETURNS bigint
@@ -587,14 +633,22 @@ CREATE FUNCTION snowflake_portable.horizon_tick() RETURNS bigint LANGUAGE sql VO
 CREATE FUNCTION snowflake_portable.reached_tick() RETURNS bigint LANGUAGE sql VOLATILE
     RETURN greatest(horizon_tick() - 1, (SELECT last_value >> 21 FROM snowflake_portable.word));
 
+-- How far the clock may be behind the IDs: 30 days.
 CREATE FUNCTION snowflake_portable.max_clock_step() RETURNS interval LANGUAGE sql IMMUTABLE
     RETURN interval '720 hours';
+
+-- How far it may be ahead of them: five years, which no idle database or old dump should reach.
+CREATE FUNCTION snowflake_portable.max_idle_time() RETURNS interval LANGUAGE sql IMMUTABLE
+    RETURN interval '43848 hours';
+
+CREATE FUNCTION snowflake_portable.ticks_in(span interval) RETURNS bigint LANGUAGE sql STABLE
+    RETURN date_part('epoch', span)::bigint * 1000 / (recorded_layout()).tick_ms;
 
 -- Whether clock_problem has nothing to say, in far less time.
 CREATE FUNCTION snowflake_portable.is_clock_near(clock bigint, reached bigint) RETURNS boolean
     LANGUAGE sql STABLE
     RETURN clock >= 0 AND greatest(clock, reached) < last_tick(recorded_layout())
-       AND abs(clock - reached) < date_part('epoch', max_clock_step())::bigint * 1000 / (recorded_layout()).tick_ms;
+       AND reached - clock < ticks_in(max_clock_step()) AND clock - reached < ticks_in(max_idle_time());
 
 -- SQL has no monotonic clock to tell a jump from idle time. The server's start is believed.
 CREATE FUNCTION snowflake_portable.last_believed(reached bigint) RETURNS timestamptz LANGUAGE sql STABLE
@@ -612,12 +666,12 @@ BEGIN
         code := '55S01';
         message := format('the clock, %s, is far behind the IDs already made, which reach %s',
                           tick_time(clock), tick_time(reached));
-        hint := 'Correct the clock. If it is right, and none of those IDs is kept, call snowflake_reset_horizon().';
+        hint := 'Correct the clock. If the clock is right and you keep none of those IDs, call snowflake_reset_horizon().';
     ELSIF greatest(clock, reached + 1) > last_tick(recorded_layout()) THEN
         code := '2200H';
         message := format('the layout''s time is used up at %s', tick_time(last_tick(recorded_layout()) + 1));
         hint := 'If the clock is wrong, correct it. If not, new IDs need a layout that lasts longer.';
-    ELSIF horizon_tick() > 0 AND tick_time(clock) > last_believed(reached) + max_clock_step() THEN
+    ELSIF horizon_tick() > 0 AND tick_time(clock) > last_believed(reached) + max_idle_time() THEN
         code := '55S02';
         message := format('the clock has jumped ahead to %s, or no ID was made since %s',
                           tick_time(clock), tick_time(reached));
@@ -635,9 +689,20 @@ BEGIN
     END IF;
 END $$;
 
--- Behind the gate only. It gives the new word.
+-- Whether someone else has set the horizon since set_word, as a data-only dump does. Both sequences may
+-- then be back at an old tick, and look like an idle database's. No dump holds log_cnt: in the server's
+-- sequence.c, do_setval zeroes it and nextval_internal then fills it. A server that logs every nextval
+-- leaves it zero, which only costs a wait for the next tick.
+CREATE FUNCTION snowflake_portable.was_horizon_set() RETURNS boolean
+    LANGUAGE plpgsql VOLATILE AS $$
+BEGIN
+    RETURN (SELECT log_cnt OPERATOR(pg_catalog.=) 0 FROM snowflake_portable.horizon);
+END $$;
+
+-- Behind the gate only. It gives the new word. The horizon's last step is a nextval, for was_horizon_set.
 CREATE FUNCTION snowflake_portable.set_word(tick bigint, counter bigint) RETURNS bigint LANGUAGE sql VOLATILE
-    RETURN CASE WHEN setval('snowflake_portable.horizon', (tick + 1) << 21) > 0
+    RETURN CASE WHEN setval('snowflake_portable.horizon', (tick << 21) | 2097151) < 0 THEN NULL
+                WHEN nextval('snowflake_portable.horizon') > 0
                 THEN setval('snowflake_portable.word', (tick << 21) | counter) END;
 
 -- After a quiet tick the counter carries on, so that id % 16 stays even. It starts low enough to
@@ -666,9 +731,10 @@ CREATE FUNCTION snowflake_portable.caught_up(word bigint, clock bigint) RETURNS 
     RETURN CASE WHEN is_of_last_tick(word) AND pg_sequence_last_value('snowflake_portable.word') >> 21 = word >> 21
                 THEN set_word(clock, carried(counter(word))) ELSE word END;
 
--- A word that is fit for an ID, for a call whose own is not usable.
+-- A word that is fit for an ID, for a call whose own is not usable. The gate is held for a moment
+-- only, like a sequence's buffer, so the caller's lock_timeout is not meant for it.
 CREATE FUNCTION snowflake_portable.next_word() RETURNS bigint
-    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT AS $$
+    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT SET lock_timeout = 0 AS $$
 DECLARE
     word bigint;
     clock bigint;
@@ -686,8 +752,9 @@ BEGIN
             IF NOT is_clock_near(clock, reached) THEN
                 PERFORM require_sound_clock(clock, reached);
             END IF;
-            IF horizon = 0 OR counter(horizon) <> 0 THEN
-                -- We wrote no such value. A script may have set both sequences back, within this tick.
+            IF horizon = 0 OR counter(horizon) <> 0
+               OR clock > reached AND waited_on IS DISTINCT FROM reached AND was_horizon_set() THEN
+                -- A script may have set both sequences back, after IDs were made in this tick.
                 reached := greatest(reached, clock);
                 PERFORM set_word(reached, 1048576);
                 word := NULL;
@@ -733,11 +800,24 @@ CREATE FUNCTION snowflake_portable.pass_tick(tick bigint) RETURNS void
 BEGIN
     -- These take the sequences' locks, for which no one may wait behind the gate.
     PERFORM hold_records(), horizon_tick();
+    PERFORM pass_tick_at_gate(tick);
+END $$;
+
+CREATE FUNCTION snowflake_portable.pass_tick_at_gate(tick bigint) RETURNS void
+    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT SET lock_timeout = 0 AS $$
+DECLARE
+    was_set boolean;
+    is_later boolean;
+BEGIN
     BEGIN
         LOCK snowflake_portable.gate IN SHARE UPDATE EXCLUSIVE MODE;
-        IF tick >= reached_tick() THEN
+        was_set := was_horizon_set();
+        is_later := tick >= reached_tick();
+        IF is_later THEN
             PERFORM set_word(tick, 1048576);
-        ELSE
+        END IF;
+        -- set_word must not hide from next_word that the horizon was set.
+        IF was_set OR NOT is_later THEN
             PERFORM setval('snowflake_portable.horizon', greatest(horizon_value(), (tick + 1) << 21));
         END IF;
         RAISE SQLSTATE '55S99';
@@ -760,7 +840,84 @@ BEGIN
         END;
     END LOOP;
     RAISE lock_not_available USING MESSAGE = 'a transaction that has made IDs is still open',
-        HINT = 'Call it again when that transaction has ended.';
+        HINT = 'Try again when that transaction has ended.';
+END $$;
+
+-- Telling this database from those that its schema or its data were copied from.
+
+-- A copy of a server's files keeps the system identifier, but Neon names each branch.
+CREATE FUNCTION snowflake_portable.origin() RETURNS bigint
+    LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path FROM CURRENT AS $$
+DECLARE
+    marks text := concat_ws(' ', current_database(), current_setting('neon.timeline_id', true));
+BEGIN
+    IF has_function_privilege('pg_control_system()', 'EXECUTE') THEN
+        marks := marks || ' ' || (pg_control_system()).system_identifier;
+    END IF;
+    RETURN ('x' || left(encode(sha256(convert_to(marks, 'UTF8')), 'hex'), 10))::bit(40)::bigint;
+END $$;
+
+-- The shard is kept twice, each time with the origin of the database that it was set in: in records,
+-- which a schema diff can overwrite, and in sequences, which a data-only dump can.
+CREATE FUNCTION snowflake_portable.marked_shard() RETURNS bigint
+    LANGUAGE plpgsql STABLE SET search_path FROM CURRENT AS $$
+BEGIN
+    RETURN (SELECT nullif(last_value >> 21, 0) - 1 FROM shard_mark);
+END $$;
+
+CREATE FUNCTION snowflake_portable.marked_origin() RETURNS bigint
+    LANGUAGE plpgsql STABLE SET search_path FROM CURRENT AS $$
+BEGIN
+    RETURN (SELECT last_value >> 21 FROM shard_origin);
+END $$;
+
+-- Where the two differ, the one that was set here wins. If that is both or neither, the result is NULL.
+-- It is declared IMMUTABLE so that the planner calls it, and a call for an ID does not. Whatever
+-- changes the answer also replaces a record, and that renews the plan.
+CREATE FUNCTION snowflake_portable.choose_shard(shard bigint, set_in bigint) RETURNS bigint
+    LANGUAGE plpgsql IMMUTABLE SET search_path FROM CURRENT AS $$
+BEGIN
+    IF (SELECT last_value >> 21 IN (0, shard + 1) FROM shard_mark) THEN
+        RETURN shard;
+    END IF;
+    RETURN CASE WHEN (set_in = origin()) = (marked_origin() = origin()) THEN NULL
+                WHEN set_in = origin() THEN shard ELSE marked_shard() END;
+END $$;
+
+CREATE FUNCTION snowflake_portable.database_shard() RETURNS bigint
+    LANGUAGE sql STABLE RETURN choose_shard(recorded_shard(), recorded_origin());
+
+-- RESTART, unlike setval, is undone by a rollback.
+CREATE FUNCTION snowflake_portable.record_shard(shard bigint, set_in bigint) RETURNS void
+    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT AS $$
+BEGIN
+    EXECUTE format('ALTER SEQUENCE shard_mark RESTART %s', coalesce(shard + 1, 0) << 21);
+    EXECUTE format('ALTER SEQUENCE shard_origin RESTART %s', set_in << 21);
+    PERFORM write_record('recorded_shard', shard), write_record('recorded_origin', set_in);
+END $$;
+
+-- From PostgreSQL 19, a subscription FOR ALL SEQUENCES sets each sequence to the publisher's value,
+-- unless the two are defined differently. So ours have a minimum of this database's own.
+CREATE FUNCTION snowflake_portable.unmarked_sequences() RETURNS SETOF regclass
+    LANGUAGE plpgsql STABLE SET search_path FROM CURRENT AS $$
+BEGIN
+    RETURN QUERY
+    SELECT seqrelid::regclass FROM pg_sequence JOIN pg_class c ON c.oid = seqrelid
+    WHERE relnamespace = 'snowflake_portable'::regnamespace AND seqmin <> -origin()
+      AND current_setting('server_version_num')::integer >= 190000;
+END $$;
+
+CREATE FUNCTION snowflake_portable.mark_sequences() RETURNS void
+    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT AS $$
+DECLARE
+    sequence regclass;
+BEGIN
+    FOR sequence IN SELECT unmarked_sequences() LOOP
+        IF sequence IN ('word'::regclass, 'horizon'::regclass) THEN
+            PERFORM stop_generators();
+        END IF;
+        EXECUTE format('ALTER SEQUENCE %s MINVALUE %s', sequence, -origin());
+    END LOOP;
 END $$;
 
 -- Making IDs.
@@ -768,7 +925,12 @@ END $$;
 CREATE FUNCTION snowflake_portable.shard_problem(shard numeric, OUT code text, OUT message text, OUT hint text)
     LANGUAGE plpgsql STABLE SET search_path FROM CURRENT AS $$
 BEGIN
-    IF shard IS NULL THEN
+    IF shard IS NULL AND recorded_shard() <> marked_shard() THEN
+        code := '55000';
+        message := format('this database''s schema says that its shard is %s, and its data says %s',
+                          recorded_shard(), marked_shard());
+        hint := 'One of them was copied from another database. Pass the right one to snowflake_set_shard().';
+    ELSIF shard IS NULL THEN
         code := '55000';
         message := 'this database has no shard';
         hint := 'Run SELECT snowflake_set_shard(1), or SET snowflake.shard_id = 1. Give each database its own.';
@@ -802,10 +964,10 @@ DECLARE
     typed CONSTANT text := trimmed(setting);
 BEGIN
     IF typed = '' THEN
-        RETURN recorded_shard();
-    ELSIF typed ~ '^-?[0-9]{1,18}$' THEN
+        RETURN database_shard();
+    ELSIF typed ~ '^-{0,1}[0-9]{1,18}$' THEN
         RETURN typed::bigint;
-    ELSIF typed ~ '^-?[0-9]+$' THEN
+    ELSIF typed ~ '^-{0,1}[0-9]+$' THEN
         RETURN bad_shard(typed::numeric);
     ELSIF typed ~ '^[0-9]+[[:space:]]*-[[:space:]]*[0-9]+$' THEN
         RAISE invalid_parameter_value USING MESSAGE = format('invalid value for snowflake.shard_id: "%s"', setting),
@@ -821,7 +983,7 @@ BEGIN
 END $$;
 
 CREATE FUNCTION snowflake_portable.shard_for(setting text) RETURNS bigint LANGUAGE sql VOLATILE
-    RETURN CASE WHEN setting IS NULL OR setting = '' THEN recorded_shard()
+    RETURN CASE WHEN setting IS NULL OR setting = '' THEN database_shard()
                 WHEN octet_length(setting) < 10 AND ltrim(setting, '0123456789') = '' THEN setting::bigint
                 ELSE parse_shard(setting) END;
 
@@ -902,7 +1064,7 @@ DECLARE
 BEGIN
     -- One expression, as each takes a snapshot. The planner checks the recorded shard once.
     RETURN CASE WHEN snowflake_portable.is_setting_empty()
-                THEN snowflake_portable.id_from(word, snowflake_portable.recorded_shard())
+                THEN snowflake_portable.id_from(word, snowflake_portable.database_shard())
                 ELSE snowflake_portable.id_by_setting(word) END;
 END $$;
 
@@ -969,6 +1131,42 @@ BEGIN ATOMIC
     SELECT batch(count, shard);
 END;
 
+-- Lists of shards, as people write and read them. The extension has functions of the same names.
+
+CREATE FUNCTION snowflake_portable.parse_shards(list text) RETURNS int4multirange
+    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT AS $$
+DECLARE
+    remedy CONSTANT text := 'Write a list such as ''0-255,1000''.';
+    parsed int4multirange := int4multirange();
+    item text;
+    bounds numeric[];
+    fault text;
+BEGIN
+    IF trimmed(coalesce(list, '')) = '' THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'the list of shards is empty', HINT = remedy;
+    END IF;
+    FOR item IN SELECT trimmed(part) FROM unnest(string_to_array(list, ',')) part LOOP
+        bounds := array_remove(regexp_match(item, '^([0-9]{1,30})$|^([0-9]{1,30})[[:space:]]*-[[:space:]]*([0-9]{1,30})$'), NULL);
+        fault := CASE WHEN item = '' THEN 'A comma has no shard beside it.'
+                      WHEN bounds IS NULL THEN format('"%s" is neither a number nor a range.', item)
+                      WHEN greatest(bounds[1], bounds[2]) > 65535 THEN format('"%s" is not within 0 to 65535.', item)
+                      WHEN bounds[2] < bounds[1] THEN format('The range "%s" ends before it starts.', item) END;
+        IF fault IS NOT NULL THEN
+            RAISE invalid_parameter_value USING
+                MESSAGE = format('invalid list of shards: "%s"', list), DETAIL = fault, HINT = remedy;
+        END IF;
+        parsed := parsed + int4multirange(int4range(bounds[1]::integer, coalesce(bounds[2], bounds[1])::integer, '[]'));
+    END LOOP;
+    IF upper(parsed) - 1 > (recorded_layout()).last_shard THEN
+        PERFORM bad_shard(upper(parsed) - 1);
+    END IF;
+    RETURN parsed;
+END $$;
+
+CREATE FUNCTION snowflake_portable.show_shards(shards int4multirange) RETURNS text
+    LANGUAGE sql STABLE STRICT PARALLEL SAFE
+    RETURN (SELECT string_agg(concat_ws('-', lower(run), nullif(upper(run) - 1, lower(run))), ',') FROM unnest(shards) run);
+
 -- What the file asks of the edition that it finds, and the rights that it leaves.
 
 CREATE FUNCTION snowflake_portable.edition_version() RETURNS text
@@ -1030,6 +1228,12 @@ BEGIN
         '%1$I.snowflake_check()']) signature,
          to_regprocedure(format(signature, home_schema())) routine
     WHERE routine IS NOT NULL;
+END $$;
+
+CREATE FUNCTION snowflake_portable.has_operator(implementation regproc) RETURNS boolean
+    LANGUAGE plpgsql STABLE SET search_path FROM CURRENT AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM pg_operator WHERE oprcode = implementation);
 END $$;
 
 -- Replaces one of the records.
@@ -1101,14 +1305,13 @@ DECLARE
         'snowflake_advance',
         'snowflake_reset_horizon',
         'pool_claim',
-        'pool_publish',
-        'pool_fence',
+        'pool_stop_generators',
+        'pool_record_history',
         'pool_pick',
         'snowflake_reserve',
         'snowflake_set_pool',
         'pool_handover',
-        'pool_create_tables',
-        'pool_record_history'];
+        'pool_create_tables'];
     internal CONSTANT oid := 'snowflake_portable'::regnamespace;
     object record;
 BEGIN
@@ -1138,6 +1341,14 @@ BEGIN
         SELECT unnest(layout.spellings)
         UNION SELECT name FROM presets() WHERE (parse_layout(name)).printed = layout.printed ORDER BY 1);
     PERFORM write_record('recorded_layout', layout);
+END $$;
+
+-- A dump of the functions' schema alone has no records, so a comment there repeats how to read IDs.
+CREATE FUNCTION snowflake_portable.copy_records_home() RETURNS void
+    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT AS $$
+BEGIN
+    EXECUTE format('COMMENT ON DOMAIN %I.snowflake_layout IS %L', home_schema(), json_strip_nulls(json_build_object(
+        'layout', (recorded_layout()).printed, 'old_keys', recorded_old_keys(), 'spread', show_shards(multirange(recorded_spread())))));
 END $$;
 
 CREATE FUNCTION snowflake_portable.require_old_keys_past(largest bigint, layout snowflake_portable.layout)
@@ -1197,41 +1408,7 @@ BEGIN
     ALTER SEQUENCE snowflake_portable.word RESTART;
     ALTER SEQUENCE snowflake_portable.horizon RESTART;
     PERFORM record_layout(wanted);
-END $$;
-
--- What tells this database from a copy. A copy of a server's files keeps the system identifier,
--- but Neon names each branch.
-CREATE FUNCTION snowflake_portable.origin() RETURNS bigint
-    LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path FROM CURRENT AS $$
-DECLARE
-    marks text := concat_ws(' ', current_database(), current_setting('neon.timeline_id', true));
-BEGIN
-    IF has_function_privilege('pg_control_system()', 'EXECUTE') THEN
-        marks := marks || ' ' || (pg_control_system()).system_identifier;
-    END IF;
-    RETURN ('x' || left(encode(sha256(convert_to(marks, 'UTF8')), 'hex'), 10))::bit(40)::bigint;
-END $$;
-
--- From PostgreSQL 19, a subscription FOR ALL SEQUENCES sets each sequence to the publisher's value,
--- unless the two are defined differently. So ours have a minimum of this database's own.
-CREATE FUNCTION snowflake_portable.unmarked_sequences() RETURNS SETOF regclass
-    LANGUAGE plpgsql STABLE SET search_path FROM CURRENT AS $$
-BEGIN
-    RETURN QUERY
-    SELECT seqrelid::regclass FROM pg_sequence
-    WHERE seqrelid IN ('word'::regclass, 'horizon'::regclass, 'shard_origin'::regclass) AND seqmin <> -origin()
-      AND current_setting('server_version_num')::integer >= 190000;
-END $$;
-
-CREATE FUNCTION snowflake_portable.mark_sequences() RETURNS void
-    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT AS $$
-DECLARE
-    sequence regclass;
-BEGIN
-    FOR sequence IN SELECT unmarked_sequences() LOOP
-        PERFORM stop_generators();
-        EXECUTE format('ALTER SEQUENCE %s MINVALUE %s', sequence, -origin());
-    END LOOP;
+    PERFORM copy_records_home();
 END $$;
 
 CREATE FUNCTION @home@.snowflake_set_shard(shard bigint) RETURNS void
@@ -1247,16 +1424,29 @@ BEGIN
             HINT = 'Reset that setting. If it is the server''s, run ALTER DATABASE ... SET snowflake.shard_id = '''', and reconnect.';
     END IF;
     PERFORM mark_sequences();
-    EXECUTE format('ALTER SEQUENCE snowflake_portable.shard_origin RESTART %s', origin() << 21);
-    PERFORM write_record('recorded_shard', shard);
+    -- A call that is planned during the commit must not see the old record beside the new sequence.
+    IF shard <> recorded_shard() THEN
+        PERFORM stop_generators();
+    END IF;
+    PERFORM record_shard(shard, origin());
 END $$;
 
 CREATE FUNCTION @home@.snowflake_set_old_keys(largest bigint) RETURNS void
     LANGUAGE plpgsql VOLATILE SECURITY DEFINER SET search_path FROM CURRENT AS $$
+DECLARE
+    small CONSTANT bigint := largest_small_key(recorded_layout());
 BEGIN
     PERFORM require_admin('snowflake_set_old_keys');
     PERFORM require_old_keys_past(largest, recorded_layout());
+    IF recorded_spread() IS NOT NULL AND greatest(largest, small) <> greatest(recorded_old_keys(), small) THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('cannot change the bound on old keys from %s to %s',
+                             greatest(recorded_old_keys(), small), greatest(largest, small)),
+            DETAIL = 'Old keys are spread, so keys between the two would change their shard.',
+            HINT = 'Keep the bound, or change it under the extension, which looks for such keys.';
+    END IF;
     PERFORM write_record('recorded_old_keys', largest);
+    PERFORM copy_records_home();
 END $$;
 
 CREATE FUNCTION @home@.snowflake_advance(id bigint) RETURNS void
@@ -1322,27 +1512,59 @@ BEGIN
     END IF;
 END $$;
 
-CREATE FUNCTION snowflake_portable.pool_publish(shards int4multirange, removed int4multirange, removed_end_ms bigint)
+-- The period is NULL if no pool has been set.
+CREATE FUNCTION snowflake_portable.pool_definition(OUT shards int4multirange, OUT period_ms bigint)
+    LANGUAGE plpgsql STABLE SET search_path FROM CURRENT AS $$
+BEGIN
+    shards := recorded_pool();
+    period_ms := recorded_period();
+    IF period_ms IS NULL AND pool_has_logged_tables() THEN
+        period_ms := (SELECT s.period_ms FROM pool_settings s);
+    END IF;
+END $$;
+
+-- A transaction that has made IDs may not have seen the new record, so it must end before a shard enters
+-- the pool. Waiting for that holds up new IDs, and so is left to the commit, by a deferred trigger.
+CREATE FUNCTION snowflake_portable.pool_stop_generators() RETURNS trigger
+    LANGUAGE plpgsql VOLATILE SECURITY DEFINER SET search_path FROM CURRENT AS $$
+BEGIN
+    PERFORM stop_generators();
+    RETURN NULL;
+END $$;
+
+CREATE FUNCTION snowflake_portable.pool_write_record(shards int4multirange, period_ms bigint) RETURNS void
+    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT AS $$
+BEGIN
+    -- This fires the trigger.
+    UPDATE pool_settings SET is_the_row = true WHERE NOT shards <@ recorded_pool();
+    PERFORM write_record('recorded_pool', shards), write_record('recorded_period', period_ms);
+END $$;
+
+CREATE FUNCTION snowflake_portable.pool_admit(shards int4multirange) RETURNS void
+    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT AS $$
+BEGIN
+    PERFORM require_admin('snowflake_set_pool');
+    IF shards @> least(default_shard(), 2147483647)::integer OR shards @> database_shard()::integer THEN
+        RAISE object_not_in_prerequisite_state USING MESSAGE = 'this database''s own shard cannot be in the pool',
+            DETAIL = format('Its shard is %s.', default_shard()),
+            HINT = 'Leave that shard out, or choose another with snowflake_set_shard().';
+    END IF;
+END $$;
+
+-- The record keeps the generator off the pooled shards. There is one word for all shards, so all of
+-- them go on after the last span of those that were removed.
+CREATE FUNCTION snowflake_portable.pool_keep_server_off(shards int4multirange, removed int4multirange,
+        removed_end_ms bigint, limit_ms bigint)
     RETURNS void LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT AS $$
 BEGIN
-    IF shards <> recorded_pool() THEN
-        PERFORM require_admin('snowflake_set_pool');
-        IF shards @> least(default_shard(), 2147483647)::integer OR shards @> recorded_shard()::integer THEN
-            RAISE object_not_in_prerequisite_state USING MESSAGE = 'the pool holds this database''s own shard',
-                HINT = 'Leave that shard out, or choose another with snowflake_set_shard().';
-        END IF;
-        PERFORM stop_generators();
-        -- A restore of older rows takes shards out, and with them the ends of their spans.
-        IF NOT recorded_pool() <@ (shards + removed) THEN
-            removed_end_ms := greatest(removed_end_ms, (SELECT fence_ms FROM pool_settings));
-        END IF;
-        PERFORM write_record('recorded_pool', shards);
-    END IF;
-    -- There is one word for all shards, so all of them go on from there.
     IF removed_end_ms > start_of(reached_tick()) THEN
         PERFORM pass_tick((removed_end_ms - 1 - (recorded_layout()).epoch_ms) / (recorded_layout()).tick_ms);
     END IF;
 END $$;
+
+-- No other database knows of the pool.
+CREATE FUNCTION snowflake_portable.pool_is_settled(shards int4multirange) RETURNS boolean
+    LANGUAGE sql IMMUTABLE RETURN true;
 
 -- A timeout during a commit's wait for the synchronous standbys is only a warning.
 CREATE FUNCTION snowflake_portable.pool_confirm() RETURNS void
@@ -1353,6 +1575,207 @@ BEGIN
             HINT = 'Call it again.';
     END IF;
 END $$;
+
+-- Noticing that grants may have been lost, and going on after them.
+
+-- It is only ever locked.
+-- Since 1.3.
+CREATE VIEW snowflake_portable.pool_gate AS SELECT;
+
+-- The reach: a time by which every span has ended. It is all that a grant makes durable. In this
+-- sequence and the next, the shift absorbs what a script adds to every sequence.
+CREATE FUNCTION snowflake_portable.pool_reach_ms() RETURNS bigint
+    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
+AS $$
+BEGIN
+    RETURN (SELECT last_value >> 19 FROM pool_reach);
+END
+$$;
+
+-- It always writes, so that the caller's commit waits for the disk and the synchronous standbys.
+CREATE FUNCTION snowflake_portable.pool_extend_reach(reach_ms bigint) RETURNS void
+    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
+AS $$
+BEGIN
+    LOCK pool_gate IN SHARE UPDATE EXCLUSIVE MODE;
+    PERFORM setval('pool_reach', greatest(last_value, reach_ms << 19)) FROM pool_reach;
+    -- Only a rollback gives up a lock before the commit. It undoes nothing in a sequence.
+    RAISE SQLSTATE '55S99';
+EXCEPTION WHEN SQLSTATE '55S99' THEN
+END
+$$;
+
+CREATE FUNCTION snowflake_portable.pool_fingerprint(shards int4multirange, period_ms bigint)
+    RETURNS bigint LANGUAGE sql STABLE PARALLEL SAFE
+    RETURN ('x1' || pg_catalog.left(pg_catalog.encode(pg_catalog.sha256(pg_catalog.convert_to(
+        shards::text || ' ' || period_ms::text, 'UTF8')), 'hex'), 10))::bit(44)::bigint;
+
+CREATE FUNCTION snowflake_portable.pool_is_marked(fingerprint bigint) RETURNS boolean
+    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
+AS $$
+BEGIN
+    RETURN (SELECT last_value >> 21 FROM pool_mark) = fingerprint;
+END
+$$;
+
+-- The record is part of the schema, so it also reaches databases that must not grant its shards. It
+-- counts only if the data names it too. Either place will do: a crash empties the table, and a seed
+-- file can set the sequence.
+CREATE FUNCTION snowflake_portable.pool_was_set_here(fingerprint bigint) RETURNS boolean
+    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
+AS $$
+BEGIN
+    IF fingerprint IS NULL OR NOT pool_exists() THEN
+        RETURN false;
+    ELSIF pool_is_marked(fingerprint) OR pool_has_logged_tables() THEN
+        RETURN true;
+    ELSIF pg_is_in_recovery() THEN
+        RETURN false;
+    END IF;
+    RETURN EXISTS (SELECT FROM pool_settings WHERE record_mark = fingerprint);
+END
+$$;
+
+-- Changes whenever grants may have been lost: at a restart, a copy of the database, and a restore,
+-- which gives the tables new files or the settings' row a new writer.
+CREATE FUNCTION snowflake_portable.pool_history(writer xid) RETURNS text
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, snowflake_portable, pg_temp
+AS $$
+BEGIN
+    RETURN concat_ws(' ', extract(epoch FROM pg_postmaster_start_time()), writer,
+                     pg_relation_filepath('snowflake_portable.pool_settings'),
+                     pg_relation_filepath('snowflake_portable.pool_spans'));
+END
+$$;
+
+CREATE FUNCTION snowflake_portable.pool_is_unbroken(fingerprint bigint) RETURNS boolean
+    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
+AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM pool_settings WHERE record_mark = fingerprint AND history = pool_history(xmin));
+END
+$$;
+
+-- False if rows have been deleted, or a restore has brought only some of them.
+CREATE FUNCTION snowflake_portable.pool_is_whole() RETURNS boolean
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, snowflake_portable, pg_temp
+AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM pool_settings WHERE span_count <= (SELECT count(*) FROM pool_spans));
+END
+$$;
+
+-- The last step of every change. It says that the record is this database's and that the tables know
+-- of every span, and puts what they know into the reach.
+CREATE FUNCTION snowflake_portable.pool_record_history() RETURNS void
+    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
+AS $$
+DECLARE
+    fingerprint CONSTANT bigint := (SELECT pool_fingerprint(shards, period_ms) FROM pool_definition());
+BEGIN
+    -- The first update makes this subtransaction the row's xmin.
+    UPDATE pool_settings SET span_count = (SELECT count(*) FROM pool_spans) WHERE is_the_row;
+    UPDATE pool_settings SET history = pool_history(xmin), record_mark = fingerprint WHERE is_the_row;
+    IF NOT pool_is_marked(fingerprint) THEN
+        -- RESTART, unlike setval, is undone by a rollback.
+        EXECUTE format('ALTER SEQUENCE pool_mark RESTART %s', fingerprint << 21);
+    END IF;
+    PERFORM pool_extend_reach(greatest(fence_ms, (SELECT max(end_ms) FROM pool_spans WHERE is_pooled)))
+    FROM pool_settings;
+END
+$$;
+
+-- Changes of the pool take turns, and each sees the record that the last one wrote. Grants do not wait.
+CREATE FUNCTION snowflake_portable.pool_lock_settings() RETURNS void
+    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
+AS $$
+BEGIN
+    LOCK pool_spans IN ROW EXCLUSIVE MODE;
+    LOCK pool_settings IN SHARE UPDATE EXCLUSIVE MODE;
+    INSERT INTO pool_settings (period_ms, fence_ms, history) VALUES (0, 0, '') ON CONFLICT DO NOTHING;
+END
+$$;
+
+-- If grants may have been lost, keeps new spans from starting within the period, and puts back the
+-- rows that are missing. The settings must be locked.
+CREATE FUNCTION snowflake_portable.pool_recover(longest_period_ms bigint) RETURNS void
+    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
+AS $$
+DECLARE
+    pool CONSTANT record := pool_definition();
+    reach_ms CONSTANT bigint := pool_reach_ms();
+    now_ms CONSTANT bigint := pool_clock();
+BEGIN
+    IF pool_is_unbroken(pool_fingerprint(pool.shards, pool.period_ms)) AND pool_is_whole() THEN
+        RETURN;
+    END IF;
+    -- A fence from a clock that is known to be slow would fall short.
+    IF now_ms + longest_period_ms < reach_ms THEN
+        PERFORM pool_refuse_clock(now_ms, reach_ms - longest_period_ms);
+    END IF;
+    UPDATE pool_settings
+    SET period_ms = longest_period_ms, fence_ms = greatest(fence_ms, now_ms + longest_period_ms)
+    WHERE is_the_row;
+    PERFORM pool_add_rows(pool.shards);
+END
+$$;
+
+-- Version 1.2 kept the whole pool in logged tables, with no record. An update converts them. A
+-- restored dump of 1.2 has them too, and its first grant or change converts them.
+
+CREATE FUNCTION snowflake_portable.pool_has_logged_tables() RETURNS boolean
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, snowflake_portable, pg_temp
+AS $$
+BEGIN
+    RETURN pool_exists() AND EXISTS (
+        SELECT FROM pg_class
+        WHERE oid = to_regclass('snowflake_portable.pool_spans') AND relpersistence = 'p');
+END
+$$;
+
+-- The tables keep their names and columns, for connections with 1.2's library and for a grant of
+-- 1.2 that is waiting for the lock.
+CREATE FUNCTION snowflake_portable.pool_convert_logged_tables() RETURNS void
+    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp SET lock_timeout = '1s'
+AS $$
+DECLARE
+    pool record;
+    statement text;
+    was_unbroken boolean;
+BEGIN
+    IF NOT pool_has_logged_tables() THEN
+        RETURN;
+    END IF;
+    LOCK pool_spans, pool_settings;
+    IF NOT pool_has_logged_tables() THEN
+        RETURN;
+    END IF;
+    pool := pool_definition();
+    was_unbroken := EXISTS (SELECT FROM pool_settings WHERE history = pool_history(xmin));
+    -- Never 0, which would say that there has been no pool.
+    PERFORM pool_extend_reach(greatest(1, max(end_ms) FILTER (WHERE is_pooled),
+                                       (SELECT fence_ms FROM pool_settings)))
+    FROM pool_spans;
+
+    FOR statement IN
+        SELECT format('ALTER PUBLICATION %I DROP TABLE %s', pubname, prrelid::regclass)
+        FROM pg_publication p JOIN pg_publication_rel ON prpubid = p.oid
+        WHERE prrelid = ANY ('{pool_settings, pool_spans}'::text[]::regclass[])
+    LOOP
+        EXECUTE statement;
+    END LOOP;
+    ALTER TABLE pool_spans SET UNLOGGED;
+    ALTER TABLE pool_settings SET UNLOGGED, ADD record_mark bigint;
+    PERFORM pool_restrict();
+
+    -- Tables that were emptied hold no pool to record.
+    IF pool.period_ms IS NOT NULL THEN
+        PERFORM pool_write_record(pool.shards, pool.period_ms);
+        PERFORM pool_record_history();
+        UPDATE pool_settings SET history = '' WHERE NOT was_unbroken;
+    END IF;
+END
+$$;
 
 -- Granting spans. A shard's row holds the end of its last span, and the next starts there or later,
 -- whoever asks. No span ends more than a period after the clock, which bounds those that are lost.
@@ -1365,82 +1788,106 @@ BEGIN
         MESSAGE = format('the clock is %s too early for the next span',
                          (needed_ms - now_ms) * interval '1 ms'),
         DETAIL = format('The clock reads %s.', pool_time(now_ms)),
-        HINT = 'Correct the server''s clock, or wait. If a wrong clock granted spans far ahead, and '
-               'none of their IDs is kept, call snowflake_set_pool() with forget_future => true.';
-END
-$$;
-
--- If grants may have been lost, keeps new spans from starting before reach_ms, and returns true.
-CREATE FUNCTION snowflake_portable.pool_fence(reach_ms bigint) RETURNS boolean
-    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
-AS $$
-DECLARE
-    latest_ms bigint := (SELECT max(reserved_ms) FROM pool_spans);
-    now_ms bigint := pool_clock();
-BEGIN
-    PERFORM FROM pool_settings FOR UPDATE;
-    UPDATE pool_settings SET fence_ms = greatest(fence_ms, reach_ms)
-    WHERE history <> pool_history(xmin);
-    IF NOT FOUND THEN
-        RETURN false;
-    END IF;
-    -- A fence from a clock that is known to be slow would fall short.
-    IF now_ms < latest_ms THEN
-        PERFORM pool_refuse_clock(now_ms, latest_ms);
-    END IF;
-    PERFORM pool_record_history();
-    RETURN true;
-END
-$$;
-
--- Locks a shard's row: the caller's own if no one else has had a later span on it, or else a free
--- one. The caller may know of grants that are lost, or have missed the reply to its last request.
-CREATE FUNCTION snowflake_portable.pool_pick(held_shard integer, held_end_ms bigint, now_ms bigint,
-        period_ms bigint, OUT shard integer, OUT end_ms bigint)
-    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
-AS $$
-DECLARE
-    own int4multirange := pool_own_shards();
-    first_end_ms bigint;
-BEGIN
-    SELECT s.shard, s.end_ms INTO shard, end_ms FROM pool_spans s
-    WHERE s.shard = held_shard AND (s.end_ms <= held_end_ms OR s.renewed_from_ms = held_end_ms)
-      AND s.is_pooled AND s.shard <@ own
-    FOR UPDATE SKIP LOCKED;
-    IF FOUND THEN
-        RETURN;
-    END IF;
-    SELECT s.shard, s.end_ms INTO shard, end_ms FROM pool_spans s
-    WHERE s.end_ms <= now_ms AND s.is_pooled AND s.shard <@ own
-    ORDER BY s.shard LIMIT 1 FOR UPDATE SKIP LOCKED;
-    IF FOUND THEN
-        RETURN;
-    END IF;
-
-    SELECT min(s.end_ms) INTO first_end_ms FROM pool_spans s WHERE s.is_pooled AND s.shard <@ own;
-    IF first_end_ms IS NULL THEN
-        PERFORM pool_require_own(pooled_shards());
-        PERFORM pool_refuse_missing();
-    ELSIF first_end_ms > pool_clock() + period_ms THEN
-        PERFORM pool_refuse_clock(now_ms, first_end_ms);
-    END IF;
-    RAISE SQLSTATE '55S03' USING
-        MESSAGE = 'the pool of shards is full',
-        DETAIL = format('Shards %s are all reserved. A process keeps its shard for up to %s after '
-                        'it ends.', pool_show_shards(pooled_shards() * own),
-                        period_ms * interval '1 ms'),
-        HINT = 'Widen the pool with snowflake_set_pool().';
+        HINT = 'Correct the server''s clock, or wait. If spans were granted under a wrong clock and '
+               'you keep none of their IDs, call snowflake_set_pool() with forget_future => true.';
 END
 $$;
 
 CREATE FUNCTION snowflake_portable.pool_refuse_missing() RETURNS void
     LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
 AS $$
+DECLARE
+    shards CONSTANT int4multirange := pooled_shards();
+    hint CONSTANT text := 'Call snowflake_set_pool() with shards that no server uses, such as '
+                          '''1000-1999''. If a restore is under way, wait for it instead.';
+    message CONSTANT text := format('database "%s" has no pool of shards', current_database());
 BEGIN
-    RAISE object_not_in_prerequisite_state USING
-        MESSAGE = format('database "%s" has no pool of shards', current_database()),
-        HINT = 'Call snowflake_set_pool() with shards that no server uses, such as ''1000-1999''. '
-               'If a restore is under way, wait for it instead.';
+    IF isempty(shards) THEN
+        RAISE object_not_in_prerequisite_state USING MESSAGE = message, HINT = hint;
+    END IF;
+    RAISE object_not_in_prerequisite_state USING MESSAGE = message, HINT = hint,
+        DETAIL = format('Its schema names shards %s, but may have been copied from another database.',
+                        show_shards(shards));
+END
+$$;
+
+-- Says why no shard is free.
+CREATE FUNCTION snowflake_portable.pool_refuse_full(shards int4multirange, period_ms bigint)
+    RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
+AS $$
+DECLARE
+    own CONSTANT int4multirange := shards * pool_own_shards();
+    first_end_ms CONSTANT bigint := (SELECT min(end_ms) FROM pool_spans WHERE shard <@ own);
+    now_ms CONSTANT bigint := pool_clock();
+BEGIN
+    IF first_end_ms IS NULL THEN
+        PERFORM pool_require_own(shards);
+        PERFORM pool_refuse_missing();
+    ELSIF first_end_ms > now_ms + period_ms THEN
+        PERFORM pool_refuse_clock(now_ms, first_end_ms);
+    END IF;
+    RAISE SQLSTATE '55S03' USING
+        MESSAGE = 'the pool of shards is full',
+        DETAIL = format('Shards %s are all reserved. A process keeps its shard for up to %s after '
+                        'it ends.', show_shards(own), period_ms * interval '1 ms'),
+        HINT = 'Widen the pool with snowflake_set_pool().';
+END
+$$;
+
+-- How many of the shards are in grants that have not ended. A grant locks its row FOR UPDATE, which
+-- alone conflicts with FOR KEY SHARE. The row of a shard that is leaving the pool does not count.
+CREATE FUNCTION snowflake_portable.pool_count_granting(shards integer[], OUT granting bigint)
+    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
+AS $$
+BEGIN
+    granting := (SELECT count(*) FROM pool_spans WHERE shard = ANY (shards))
+              - (SELECT count(*) FROM (SELECT FROM pool_spans WHERE shard = ANY (shards)
+                                       FOR KEY SHARE SKIP LOCKED) unlocked);
+    RAISE SQLSTATE '55S99';  -- gives the locks back
+EXCEPTION WHEN SQLSTATE '55S99' THEN
+END
+$$;
+
+-- Locks a shard's row: the caller's own if no one else has had a later span on it, or else a free
+-- one. The caller may know of grants that are lost, or have missed the reply to its last request.
+-- The shard is NULL if none is free. Otherwise the reach now covers any span that the caller grants.
+--
+-- While a synchronous standby is missing, a grant's commit waits even after its caller has gone. So
+-- a holder gets one grant at a time, and all newcomers together a few.
+CREATE FUNCTION snowflake_portable.pool_pick(held_shard integer, held_end_ms bigint, now_ms bigint,
+        period_ms bigint, OUT shard integer, OUT end_ms bigint)
+    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
+AS $$
+DECLARE
+    most_newcomers CONSTANT integer := 8;
+    own CONSTANT int4multirange := (pool_definition()).shards * pool_own_shards();
+    held record;
+    skipped integer[];
+BEGIN
+    IF held_shard IS NOT NULL THEN
+        SELECT * INTO held FROM pool_spans s WHERE s.shard = held_shard FOR UPDATE SKIP LOCKED;
+        IF NOT FOUND AND pool_count_granting(ARRAY[held_shard]) > 0 THEN
+            RAISE lock_not_available;
+        ELSIF held.is_pooled AND held.shard <@ own
+              AND (held.end_ms <= held_end_ms OR held.renewed_from_ms = held_end_ms) THEN
+            shard := held.shard;
+            end_ms := held.end_ms;
+        END IF;
+    END IF;
+
+    IF shard IS NULL THEN
+        SELECT s.shard, s.end_ms INTO shard, end_ms FROM pool_spans s
+        WHERE s.end_ms <= now_ms AND s.is_pooled AND s.shard <@ own
+        ORDER BY s.shard LIMIT 1 FOR UPDATE SKIP LOCKED;
+        skipped := ARRAY(SELECT s.shard FROM pool_spans s
+                         WHERE s.end_ms <= now_ms AND s.is_pooled AND s.shard < pool_pick.shard);
+        IF cardinality(skipped) >= most_newcomers AND pool_count_granting(skipped) >= most_newcomers THEN
+            RAISE lock_not_available;
+        END IF;
+    END IF;
+    IF shard IS NOT NULL THEN
+        PERFORM pool_extend_reach(now_ms + period_ms);
+    END IF;
 END
 $$;
 
@@ -1455,10 +1902,12 @@ BEGIN
         RAISE insufficient_privilege USING
             MESSAGE = 'permission denied for procedure snowflake_reserve';
     END IF;
-    IF (held_shard IS NULL) <> (held_end_ms IS NULL) OR held_end_ms NOT BETWEEN -1e14 AND 1e16 THEN
-        RAISE invalid_parameter_value USING
-            MESSAGE = format('shard %L and end_ms %L are not a span''s', held_shard, held_end_ms),
+    IF (held_shard IS NULL) <> (held_end_ms IS NULL) THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'shard and end_ms must be passed together',
             HINT = 'Pass both as the last call returned them, or neither.';
+    ELSIF held_end_ms NOT BETWEEN -1e14 AND 1e16 THEN
+        RAISE invalid_parameter_value USING MESSAGE = format('end_ms %s is out of range', held_end_ms),
+            HINT = 'Pass it as the last call returned it.';
     END IF;
     IF current_setting('transaction_read_only')::boolean THEN
         RAISE read_only_sql_transaction USING
@@ -1471,38 +1920,56 @@ BEGIN
 END
 $$;
 
--- One try. The shard is NULL if the caller should commit, and try again in a moment.
-CREATE FUNCTION snowflake_portable.pool_grant(held_shard integer, held_end_ms bigint, try integer,
+-- For a grant that finds that the tables may not know of every span.
+CREATE FUNCTION snowflake_portable.pool_resume() RETURNS void
+    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
+AS $$
+DECLARE
+    pool record;
+    fingerprint bigint;
+BEGIN
+    PERFORM pool_lock_settings();
+    pool := pool_definition();
+    fingerprint := pool_fingerprint(pool.shards, pool.period_ms);
+    IF NOT pool_was_set_here(fingerprint) THEN
+        PERFORM pool_refuse_missing();
+    ELSIF pool_is_unbroken(fingerprint) AND pool_is_whole() AND pool_is_marked(fingerprint) THEN
+        RETURN;  -- another grant was first
+    END IF;
+    PERFORM pool_recover(pool.period_ms);
+    PERFORM pool_keep_server_off(pool.shards, '{}', NULL, NULL);
+    PERFORM pool_record_history();
+END
+$$;
+
+-- The shard is NULL if the caller should commit, and try again in a moment.
+CREATE FUNCTION snowflake_portable.pool_try_grant(held_shard integer, held_end_ms bigint, try integer,
         OUT shard integer, OUT start_ms bigint, OUT end_ms bigint, OUT layout text)
-    LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, snowflake_portable, pg_temp
+    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
 AS $$
 DECLARE
     shortest_span_ms CONSTANT bigint := 100;
     longest_wait_ms CONSTANT bigint := 2500;
     last_try CONSTANT integer := 30;
+    pool CONSTANT record := pool_definition();
+    fingerprint CONSTANT bigint := pool_fingerprint(pool.shards, pool.period_ms);
+    now_ms CONSTANT bigint := pool_clock();
     grid record;
-    pool record;
     picked record;
-    now_ms bigint;
+    fence_ms bigint;
     limit_ms bigint;
 BEGIN
-    PERFORM pool_check_request(held_shard, held_end_ms);
-    -- First, so that the settings are not from before a snowflake_set_pool() that it waits for.
-    LOCK pool_spans IN ROW EXCLUSIVE MODE;
-    SELECT period_ms, fence_ms, history = pool_history(xmin) AS is_unbroken
-    INTO pool FROM pool_settings;
-    IF NOT FOUND THEN
+    IF fingerprint IS NULL THEN
         PERFORM pool_refuse_missing();
     END IF;
-    now_ms := pool_clock();
-    IF NOT pool.is_unbroken THEN
-        -- What is published now stays so, and the server may use every other shard.
-        IF NOT pool_is_whole() THEN
-            PERFORM pool_refuse_missing();
-        END IF;
-        IF pool_fence(now_ms + pool.period_ms) THEN
-            PERFORM pool_publish(pooled_shards(), '{}', NULL);
-        END IF;
+    IF pool_has_logged_tables() THEN
+        PERFORM pool_convert_logged_tables();
+        RETURN;
+    END IF;
+    -- Until the commit, the tables are neither truncated nor handed to another edition.
+    LOCK pool_spans IN ROW EXCLUSIVE MODE;
+    IF NOT (pool_is_unbroken(fingerprint) AND pool_is_marked(fingerprint)) THEN
+        PERFORM pool_resume();
         RETURN;
     END IF;
 
@@ -1511,8 +1978,20 @@ BEGIN
         PERFORM pool_refuse_clock(now_ms, grid.epoch_ms);
     END IF;
     picked := pool_pick(held_shard, held_end_ms, now_ms, pool.period_ms);
+    IF picked.shard IS NULL THEN
+        IF pool_is_whole() THEN
+            PERFORM pool_refuse_full(pool.shards, pool.period_ms);
+        END IF;
+        PERFORM pool_resume();
+        RETURN;
+    END IF;
+    -- Only now, since a change that has just committed may have added the shard, with a fence.
+    SELECT s.fence_ms INTO fence_ms FROM pool_settings s;
+    IF NOT FOUND THEN
+        RETURN;
+    END IF;
     start_ms := pool_next_tick(
-        greatest(now_ms - grid.tick_ms + 1, picked.end_ms, held_end_ms, pool.fence_ms),
+        greatest(now_ms - grid.tick_ms + 1, picked.end_ms, held_end_ms, fence_ms),
         grid.epoch_ms, grid.tick_ms);
     limit_ms := least(grid.end_ms, pool_next_tick(now_ms + pool.period_ms - grid.tick_ms + 1,
                                                   grid.epoch_ms, grid.tick_ms));
@@ -1529,7 +2008,7 @@ BEGIN
     END IF;
     IF start_ms < end_ms THEN
         UPDATE pool_spans s
-        SET start_ms = pool_grant.start_ms, end_ms = pool_grant.end_ms, reserved_ms = now_ms,
+        SET start_ms = pool_try_grant.start_ms, end_ms = pool_try_grant.end_ms, reserved_ms = now_ms,
             renewed_from_ms = CASE s.shard WHEN held_shard THEN held_end_ms END,
             holder = concat_ws(' ', session_user, nullif(current_setting('application_name'), ''))
         WHERE s.shard = picked.shard;
@@ -1547,6 +2026,26 @@ BEGIN
 END
 $$;
 
+-- One try. No lock is waited for at length, so that a caller who has given up leaves no backend behind.
+CREATE FUNCTION snowflake_portable.pool_grant(held_shard integer, held_end_ms bigint, try integer,
+        OUT shard integer, OUT start_ms bigint, OUT end_ms bigint, OUT layout text)
+    LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, snowflake_portable, pg_temp
+    SET lock_timeout = '100ms'
+AS $$
+DECLARE
+    last_try CONSTANT integer := 10;
+BEGIN
+    PERFORM pool_check_request(held_shard, held_end_ms);
+    SELECT * INTO shard, start_ms, end_ms, layout FROM pool_try_grant(held_shard, held_end_ms, try);
+EXCEPTION WHEN lock_not_available THEN
+    IF try >= last_try THEN
+        RAISE SQLSTATE '55S03' USING MESSAGE = 'the pool of shards is held up by another transaction',
+            HINT = 'Try again. Look in pg_stat_activity for a transaction that is still open, or '
+                   'that waits for a synchronous standby.';
+    END IF;
+END
+$$;
+
 -- With a SET clause it could not commit, so every name in it is qualified.
 CREATE PROCEDURE @home@.snowflake_reserve(INOUT shard integer DEFAULT NULL,
         INOUT start_ms bigint DEFAULT NULL, INOUT end_ms bigint DEFAULT NULL,
@@ -1559,13 +2058,18 @@ BEGIN
     FOR try IN 1 .. 1000 LOOP
         COMMIT;  -- fails inside a transaction, whose rollback would take the grant back
         SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
-        SET LOCAL synchronous_commit = on;
         span := snowflake_portable.pool_grant(shard, end_ms, try);
+        -- Only a grant waits for the standbys, and that wait covers what earlier tries wrote.
+        IF span.shard IS NOT NULL THEN
+            SET LOCAL synchronous_commit = on;
+        ELSE
+            SET LOCAL synchronous_commit = off;
+        END IF;
         COMMIT;
         EXIT WHEN span.shard IS NOT NULL;
         PERFORM pg_catalog.pg_sleep(0.1::double precision);
     END LOOP;
-    ASSERT span.shard IS NOT NULL, 'the pool''s history keeps changing';
+    ASSERT span.shard IS NOT NULL, 'the pool''s tables keep being replaced';
     PERFORM snowflake_portable.pool_confirm();
     shard := span.shard;
     start_ms := span.start_ms;
@@ -1605,60 +2109,62 @@ CREATE FUNCTION snowflake_portable.pool_require_own(shards int4multirange) RETUR
     LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
 AS $$
 DECLARE
-    shard_count numeric := 2 ^ substring((pool_grid()).layout FROM ' shard=([0-9]+)')::integer;
     strangers int4multirange := shards - pool_own_shards();
 BEGIN
-    IF upper(shards) > shard_count THEN
-        RAISE numeric_value_out_of_range USING
-            MESSAGE = format('shard %s is out of range', upper(shards) - 1),
-            HINT = format('Use a shard from 0 to %s.', shard_count - 1);
-    END IF;
     IF NOT isempty(strangers) THEN
         RAISE SQLSTATE '55S03' USING
-            MESSAGE = format('shards %s are not owned by this server', pool_show_shards(strangers)),
-            HINT = 'The pool must lie within snowflake.shards, which Citus and leases need to be '
-                   'set, and within the leases that the server holds.';
+            MESSAGE = format('shards %s are not owned by this server', show_shards(strangers)),
+            HINT = 'Choose shards that are in snowflake.shards and, with leases, that the server '
+                   'holds. With Citus or leases, snowflake.shards must be set.';
     END IF;
 END
 $$;
 
-CREATE FUNCTION @home@.snowflake_set_pool(shards text, period interval DEFAULT '30 seconds',
-        start_at timestamptz DEFAULT NULL, forget_future boolean DEFAULT false) RETURNS void
-    LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, snowflake_portable, pg_temp
+-- After a clock that was far ahead: takes it that no span ends after limit_ms.
+CREATE FUNCTION snowflake_portable.pool_forget_future(limit_ms bigint) RETURNS void
+    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
+AS $$
+BEGIN
+    UPDATE pool_spans SET end_ms = limit_ms, start_ms = NULL, reserved_ms = NULL, holder = NULL
+    WHERE end_ms > limit_ms OR reserved_ms > pool_clock();
+    UPDATE pool_settings SET fence_ms = limit_ms, history = '' WHERE fence_ms > limit_ms;
+    EXECUTE format('ALTER SEQUENCE pool_reach RESTART %s', least(pool_reach_ms(), limit_ms) << 19);
+END
+$$;
+
+-- Grants go on meanwhile, by the old record. Only the rows of the shards that leave are locked.
+CREATE FUNCTION snowflake_portable.pool_change(wanted int4multirange, new_period_ms bigint,
+        start_ms bigint, forget_future boolean) RETURNS void
+    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
 AS $$
 DECLARE
-    wanted int4multirange := pool_parse_shards(coalesce(shards, ''));
-    new_period_ms bigint := pool_period_ms(period);
-    now_ms bigint := pool_clock();
-    is_new boolean := NOT pool_exists();
-    reach_ms bigint;  -- of any span that a healthy clock has granted
+    old_period_ms bigint;
+    limit_ms bigint;
     removed int4multirange;
     removed_end_ms bigint;
 BEGIN
-    IF NOT isfinite(start_at) OR start_at > pool_time(now_ms) + interval '1 hour' THEN
-        RAISE invalid_parameter_value USING
-            MESSAGE = format('start_at %L is out of range', start_at),
-            HINT = 'It may be an hour ahead of the clock at most.';
-    END IF;
-    IF is_new THEN
+    IF NOT pool_exists() THEN
         PERFORM pool_create_tables();
     END IF;
-    LOCK pool_spans IN EXCLUSIVE MODE;
-
-    INSERT INTO pool_settings (period_ms, fence_ms, history) VALUES (new_period_ms, 0, '')
-        ON CONFLICT DO NOTHING;
-    reach_ms := pool_clock() + (SELECT greatest(period_ms, new_period_ms) FROM pool_settings);
+    PERFORM pool_convert_logged_tables();
     IF forget_future THEN
-        UPDATE pool_spans SET end_ms = reach_ms, start_ms = NULL, reserved_ms = NULL, holder = NULL
-        WHERE end_ms > reach_ms OR reserved_ms > pool_clock();
-        UPDATE pool_settings SET fence_ms = reach_ms, history = '' WHERE fence_ms > reach_ms;
+        LOCK pool_spans IN EXCLUSIVE MODE;
     END IF;
-    -- Tables that were emptied, or restored without their rows, have lost grants too.
-    IF NOT is_new THEN
-        PERFORM pool_fence(reach_ms);
+    PERFORM pool_lock_settings();
+
+    -- A record that was copied from another database says nothing of this one's grants.
+    SELECT CASE WHEN pool_was_set_here(pool_fingerprint(shards, d.period_ms)) THEN d.period_ms
+                WHEN d.period_ms IS NOT NULL THEN s.period_ms END
+    INTO old_period_ms FROM pool_definition() d, pool_settings s;
+    IF forget_future THEN
+        limit_ms := pool_clock() + greatest(old_period_ms, new_period_ms);
+        PERFORM pool_forget_future(limit_ms);
     END IF;
-    UPDATE pool_settings
-    SET period_ms = new_period_ms, fence_ms = greatest(fence_ms, pool_ms(start_at) + 1)
+    -- Only a database's first pool has no earlier grants.
+    IF old_period_ms IS NOT NULL OR pool_reach_ms() > 0 THEN
+        PERFORM pool_recover(greatest(old_period_ms, new_period_ms));
+    END IF;
+    UPDATE pool_settings SET period_ms = new_period_ms, fence_ms = greatest(fence_ms, start_ms)
     WHERE is_the_row;
 
     WITH gone AS (
@@ -1668,18 +2174,58 @@ BEGIN
         RETURNING shard, end_ms)
     SELECT coalesce(range_agg(int4range(shard, shard + 1)), '{}'), max(end_ms)
     INTO removed, removed_end_ms FROM gone;
+    PERFORM pool_add_rows(wanted);
 
-    INSERT INTO pool_spans AS kept (shard, is_pooled, end_ms)
-        SELECT generate_series(lower(run), upper(run) - 1), true, 0 FROM unnest(wanted) run
-        ON CONFLICT (shard) DO UPDATE SET is_pooled = true WHERE NOT kept.is_pooled;
+    PERFORM pool_keep_server_off(wanted, removed, removed_end_ms, limit_ms);
+    PERFORM pool_write_record(wanted, new_period_ms);
     PERFORM pool_record_history();
+END
+$$;
 
-    PERFORM pool_publish(wanted, removed, removed_end_ms);
+CREATE FUNCTION @home@.snowflake_set_pool(shards text, period interval DEFAULT '30 seconds',
+        start_at timestamptz DEFAULT NULL, forget_future boolean DEFAULT false) RETURNS void
+    LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, snowflake_portable, pg_temp
+AS $$
+DECLARE
+    wanted CONSTANT int4multirange :=
+        CASE WHEN shards ~* '^\s*none\s*$' THEN '{}' ELSE parse_shards(shards) END;
+    new_period_ms CONSTANT bigint := pool_period_ms(period);
+    now_ms CONSTANT bigint := pool_clock();
+    pool CONSTANT record := pool_definition();
+    is_unchanged boolean;
+BEGIN
+    IF NOT isfinite(start_at) OR start_at > pool_time(now_ms) + interval '1 hour' THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('start_at %L is out of range', start_at),
+            HINT = 'It may be an hour ahead of the clock at most.';
+    END IF;
+    -- A migration may repeat the call at each deployment, and stay open for long.
+    is_unchanged := pool.shards = wanted AND pool.period_ms = new_period_ms
+        AND start_at IS NULL AND forget_future IS NOT TRUE AND NOT pool_has_logged_tables()
+        AND pool_was_set_here(pool_fingerprint(wanted, new_period_ms)) AND pool_is_settled(wanted);
+    IF is_unchanged THEN
+        PERFORM pool_require_own(wanted);
+        RETURN;
+    END IF;
+    PERFORM pool_admit(wanted);
     PERFORM pool_require_own(wanted);
+    PERFORM pool_change(wanted, new_period_ms, pool_ms(start_at) + 1, forget_future);
 END
 $$;
 COMMENT ON FUNCTION @home@.snowflake_set_pool(text, interval, timestamptz, boolean)
     IS 'set the shards on which applications make IDs';
+
+-- Of every span that this database knows of, also on shards that have left the pool.
+CREATE FUNCTION snowflake_portable.pool_last_end_ms() RETURNS bigint
+    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
+AS $$
+BEGIN
+    IF NOT pool_exists() THEN
+        RETURN pool_reach_ms();
+    END IF;
+    RETURN greatest(pool_reach_ms(), (SELECT max(end_ms) FROM pool_spans));
+END
+$$;
 
 -- For snowflake_advance(). A span cannot be called back, so its holder passes a time only when the
 -- clock does.
@@ -1687,16 +2233,14 @@ CREATE FUNCTION snowflake_portable.pool_advance(time_ms bigint) RETURNS void
     LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
 AS $$
 DECLARE
-    ahead_ms bigint := time_ms + (pool_grid()).tick_ms - pool_ms(clock_timestamp());
+    ahead_ms CONSTANT bigint := time_ms + (pool_grid()).tick_ms - pool_ms(clock_timestamp());
+    pool CONSTANT record := pool_definition();
 BEGIN
-    IF ahead_ms <= 0 OR NOT pool_exists() THEN
+    IF ahead_ms <= 0 OR pool.period_ms IS NULL
+       OR isempty(pool.shards) AND pool_last_end_ms() <= pool_ms(clock_timestamp()) THEN
         RETURN;
     END IF;
-    IF NOT EXISTS (SELECT FROM pool_spans
-                   WHERE is_pooled OR end_ms > pool_ms(clock_timestamp())) THEN
-        RETURN;
-    END IF;
-    IF ahead_ms > (SELECT period_ms FROM pool_settings) THEN
+    IF ahead_ms > pool.period_ms THEN
         RAISE invalid_parameter_value USING
             MESSAGE = format('the ID is %s ahead of the clock', ahead_ms * interval '1 ms'),
             DETAIL = format('Its time is %s.', pool_time(time_ms)),
@@ -1712,43 +2256,52 @@ CREATE FUNCTION snowflake_portable.pool_handover()
     RETURNS TABLE (shards text, period interval, start_at timestamptz)
     LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
 AS $$
+DECLARE
+    pool record;
 BEGIN
-    IF pool_exists() THEN
-        LOCK pool_spans IN EXCLUSIVE MODE;
-        RETURN QUERY
-            SELECT pool_show_shards(pooled_shards()), period_ms * interval '1 ms',
-                   pool_time(greatest(pool_ms(clock_timestamp()) + period_ms, fence_ms,
-                                      (SELECT max(end_ms) FROM pool_spans)))
-            FROM pool_settings;
+    IF NOT pool_exists() THEN
+        RETURN;
+    END IF;
+    PERFORM pool_convert_logged_tables();
+    LOCK pool_spans IN EXCLUSIVE MODE;
+    pool := pool_definition();
+    IF pool_was_set_here(pool_fingerprint(pool.shards, pool.period_ms)) THEN
+        shards := coalesce(show_shards(pool.shards), 'none');
+        period := pool.period_ms * interval '1 ms';
+        start_at := pool_time(greatest(pool_ms(clock_timestamp()) + pool.period_ms, pool_last_end_ms()));
+        RETURN NEXT;
+    ELSIF NOT isempty(pool.shards) THEN
+        PERFORM pool_refuse_missing();
     END IF;
 END
 $$;
 
--- The pool of shards on which applications make IDs. docs/pool.md has the rules. Every file here
--- but extension.sql is also part of the portable edition. Times are Unix ms.
+-- What the pool keeps: a record of its shards and period, and two unlogged tables. README.md has the
+-- design. Every file here but extension*.sql is also part of the portable edition. Times are Unix ms.
 
+-- A restore adds the keys after the rows, so the tables count as missing until it has got that far.
 CREATE FUNCTION snowflake_portable.pool_exists() RETURNS boolean
     LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, snowflake_portable, pg_temp
 AS $$
-    SELECT to_regclass('snowflake_portable.pool_settings') IS NOT NULL
-       AND to_regclass('snowflake_portable.pool_spans') IS NOT NULL
+    SELECT to_regclass('snowflake_portable.pool_settings_pkey') IS NOT NULL
+       AND to_regclass('snowflake_portable.pool_spans_pkey') IS NOT NULL
 $$;
 
+-- No publication carries an unlogged table. A crash empties it, and a standby cannot read it.
 CREATE FUNCTION snowflake_portable.pool_create_tables() RETURNS void
     LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
 AS $$
-DECLARE
-    grantee text;
 BEGIN
-    CREATE TABLE snowflake_portable.pool_settings (
+    CREATE UNLOGGED TABLE snowflake_portable.pool_settings (
         is_the_row boolean PRIMARY KEY DEFAULT true CHECK (is_the_row),
         period_ms bigint NOT NULL,
         fence_ms bigint NOT NULL,  -- no new span starts before it
         history text NOT NULL,
-        span_count bigint NOT NULL DEFAULT 0);  -- rows in the other table
+        span_count bigint NOT NULL DEFAULT 0,  -- rows in the other table
+        record_mark bigint);  -- the fingerprint of the record that these rows go with
     -- A shard that leaves the pool keeps its row, for the end of its last span. That end has no
     -- index, and the pages have room, so that a renewal stays within its page.
-    CREATE TABLE snowflake_portable.pool_spans (
+    CREATE UNLOGGED TABLE snowflake_portable.pool_spans (
         shard integer PRIMARY KEY,
         is_pooled boolean NOT NULL,
         end_ms bigint NOT NULL,
@@ -1756,53 +2309,27 @@ BEGIN
         renewed_from_ms bigint,  -- the end that the last caller passed
         reserved_ms bigint,
         holder text) WITH (fillfactor = 40);
-
-    -- Default privileges may have let others write them. Any role may dump a database.
-    FOR grantee IN
-        SELECT DISTINCT CASE acl.grantee WHEN 0 THEN 'PUBLIC' ELSE acl.grantee::regrole::text END
-        FROM pg_class, aclexplode(relacl) acl
-        WHERE oid = 'snowflake_portable.pool_spans'::regclass AND acl.grantee <> relowner
-    LOOP
-        EXECUTE 'REVOKE ALL ON pool_settings, pool_spans FROM ' || grantee;
-    END LOOP;
-    GRANT SELECT ON pool_settings, pool_spans TO PUBLIC;
-
-    IF EXISTS (SELECT FROM pg_publication WHERE puballtables) THEN
-        RAISE WARNING 'a publication FOR ALL TABLES now carries the pool''s two tables'
-            USING HINT = 'Its subscribers need them: call snowflake_set_pool(''none'') on each.';
-    END IF;
+    PERFORM pool_restrict();
+    GRANT SELECT ON pool_settings, pool_spans TO PUBLIC;  -- any role may dump a database
 END
 $$;
 
--- Changes whenever grants may have been lost: at a restart, a promotion, a copy of the database,
--- and a restore, which gives the tables new files or the settings' row a new writer.
-CREATE FUNCTION snowflake_portable.pool_history(writer xid) RETURNS text
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, snowflake_portable, pg_temp
-AS $$
-BEGIN
-    RETURN concat_ws(' ', extract(epoch FROM pg_postmaster_start_time()), writer,
-                     pg_relation_filepath('snowflake_portable.pool_settings'),
-                     pg_relation_filepath('snowflake_portable.pool_spans'));
-END
-$$;
-
--- Follows each write of the settings, whose row then has this subtransaction as its xmin.
-CREATE FUNCTION snowflake_portable.pool_record_history() RETURNS void
+-- Default privileges may have let other roles write or lock these.
+CREATE FUNCTION snowflake_portable.pool_restrict() RETURNS void
     LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
 AS $$
+DECLARE
+    statement text;
 BEGIN
-    UPDATE pool_settings
-    SET history = pool_history(xmin), span_count = (SELECT count(*) FROM pool_spans)
-    WHERE is_the_row;
-END
-$$;
-
--- False while a restore has brought only some of the tables' rows.
-CREATE FUNCTION snowflake_portable.pool_is_whole() RETURNS boolean
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, snowflake_portable, pg_temp
-AS $$
-BEGIN
-    RETURN EXISTS (SELECT FROM pool_settings WHERE span_count <= (SELECT count(*) FROM pool_spans));
+    FOR statement IN
+        SELECT format('REVOKE %s ON %s FROM %s CASCADE', privilege_type, oid::regclass,
+                      CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END)
+        FROM pg_class, aclexplode(relacl)
+        WHERE oid = ANY ('{pool_settings, pool_spans, pool_gate}'::text[]::regclass[])
+          AND grantee <> relowner AND privilege_type <> 'SELECT'
+    LOOP
+        EXECUTE statement;
+    END LOOP;
 END
 $$;
 
@@ -1810,58 +2337,24 @@ CREATE FUNCTION snowflake_portable.pooled_shards() RETURNS int4multirange
     LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, snowflake_portable, pg_temp
 AS $$
 BEGIN
-    IF NOT pool_exists() THEN
-        RETURN '{}';
-    END IF;
-    RETURN (SELECT coalesce(range_agg(int4range(shard, shard + 1)), '{}')
-            FROM pool_spans WHERE is_pooled);
+    RETURN (pool_definition()).shards;
 END
 $$;
 
-
--- Lists of shards and times, as people write and read them.
-
-CREATE FUNCTION snowflake_portable.pool_parse_shards(shards text) RETURNS int4multirange
-    LANGUAGE plpgsql IMMUTABLE STRICT SET search_path = pg_catalog, snowflake_portable, pg_temp
+-- Gives each of the shards a row, and keeps the ends of those that have one.
+CREATE FUNCTION snowflake_portable.pool_add_rows(shards int4multirange) RETURNS void
+    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
 AS $$
-DECLARE
-    parsed int4multirange := '{}';
-    item text;
-    bounds numeric[];
-    fault text;
 BEGIN
-    IF shards ~* '^\s*none\s*$' THEN
-        RETURN parsed;
-    END IF;
-    FOREACH item IN ARRAY regexp_split_to_array(shards, ',') LOOP
-        bounds := regexp_match(item, '^\s*([0-9]{1,30})\s*(?:-\s*([0-9]{1,30})\s*)?$');
-        fault := CASE
-            WHEN item ~ '^\s*$' THEN 'A shard is missing.'
-            WHEN bounds IS NULL THEN format('"%s" is neither a number nor a range.', btrim(item))
-            WHEN greatest(bounds[1], bounds[2]) > 65535
-                THEN format('"%s" is not within 0 to 65535.', btrim(item))
-            WHEN bounds[2] < bounds[1]
-                THEN format('The range "%s" ends before it starts.', btrim(item))
-        END;
-        IF fault IS NOT NULL THEN
-            RAISE invalid_parameter_value USING
-                MESSAGE = format('invalid list of shards: "%s"', shards), DETAIL = fault,
-                HINT = 'Write a list such as ''1000-1999,4000'', or ''none''.';
-        END IF;
-        parsed := parsed + int4multirange(
-            int4range(bounds[1]::integer, coalesce(bounds[2], bounds[1])::integer, '[]'));
-    END LOOP;
-    RETURN parsed;
+    -- ON CONFLICT would lock every row that it meets, and so hold up renewals.
+    UPDATE pool_spans SET is_pooled = true WHERE NOT is_pooled AND shard <@ shards;
+    INSERT INTO pool_spans (shard, is_pooled, end_ms)
+        SELECT generate_series(lower(run), upper(run) - 1), true, 0 FROM unnest(shards) run
+        EXCEPT SELECT shard, true, 0 FROM pool_spans ORDER BY 1;
 END
 $$;
 
-CREATE FUNCTION snowflake_portable.pool_show_shards(shards int4multirange) RETURNS text
-    LANGUAGE sql IMMUTABLE STRICT SET search_path = pg_catalog, snowflake_portable, pg_temp
-AS $$
-    SELECT coalesce(string_agg(concat_ws('-', lower(run), nullif(upper(run) - 1, lower(run))), ','
-                               ORDER BY run), 'none')
-    FROM unnest(shards) run
-$$;
+-- Times, between Unix milliseconds, timestamps and ticks.
 
 CREATE FUNCTION snowflake_portable.pool_time(time_ms bigint) RETURNS timestamptz
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
@@ -1887,11 +2380,18 @@ AS $$
 DECLARE
     now_ms bigint := pool_ms(clock_timestamp());
 BEGIN
-    IF pool_exists() THEN
+    IF pg_is_in_recovery() OR NOT pool_exists() THEN
         RETURN QUERY
-            SELECT s.shard, s.end_ms > now_ms, s.holder, pool_time(s.reserved_ms),
+            SELECT generate_series(lower(run), upper(run) - 1), NULL::boolean, NULL::text,
+                   NULL::timestamptz, NULL::timestamptz, NULL::timestamptz
+            FROM unnest(pooled_shards()) run;
+    ELSE
+        RETURN QUERY
+            SELECT pooled, coalesce(s.end_ms > now_ms, false), s.holder, pool_time(s.reserved_ms),
                    pool_time(s.start_ms), pool_time(nullif(s.end_ms, 0))
-            FROM pool_spans s WHERE s.is_pooled ORDER BY s.shard;
+            FROM unnest(pooled_shards()) run, generate_series(lower(run), upper(run) - 1) pooled
+                 LEFT JOIN pool_spans s ON s.shard = pooled
+            ORDER BY pooled;
     END IF;
 END
 $$;
@@ -1907,35 +2407,45 @@ CREATE FUNCTION snowflake_portable.pool_findings()
     LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, snowflake_portable, pg_temp
 AS $$
 DECLARE
-    shards int4multirange := pooled_shards();
+    pool CONSTANT record := pool_definition();
+    fingerprint bigint;
     strangers int4multirange;
-    now_ms bigint := pool_ms(clock_timestamp());
-    period_ms bigint;
     total bigint;
     reserved bigint;
+    fence_ms bigint;
     behind_ms bigint;
 BEGIN
-    IF isempty(shards) THEN
+    IF isempty(pool.shards) THEN
         RETURN;
     END IF;
-    strangers := shards - pool_own_shards();
-    SELECT s.period_ms, s.fence_ms - s.period_ms INTO period_ms, behind_ms FROM pool_settings s;
-    SELECT count(*), count(*) FILTER (WHERE end_ms > now_ms),
-           greatest(behind_ms, max(reserved_ms)) - pool_ms(clock_timestamp())
-    INTO total, reserved, behind_ms FROM pool_spans WHERE is_pooled AND NOT shard <@ strangers;
+    fingerprint := pool_fingerprint(pool.shards, pool.period_ms);
+    strangers := pool.shards - pool_own_shards();
+    SELECT count(*), count(*) FILTER (WHERE is_reserved), pool_ms(max(reserved_at))
+    INTO total, reserved, behind_ms FROM pool_use() WHERE NOT shard <@ strangers;
+    -- The next grant either goes by the tables' fence, or has to make one beyond the reach.
+    fence_ms := pool_reach_ms();
+    IF NOT pg_is_in_recovery() AND pool_exists() AND NOT pool_has_logged_tables() THEN
+        IF pool_is_unbroken(fingerprint) THEN
+            fence_ms := (SELECT s.fence_ms FROM pool_settings s);
+        END IF;
+    END IF;
+    behind_ms := greatest(behind_ms, fence_ms - pool.period_ms) - pool_ms(clock_timestamp());
 
     name := 'pool';
-    detail := format('%s of %s shards are reserved', reserved, total);
-    IF NOT pool_is_whole() THEN
+    detail := CASE WHEN pg_is_in_recovery()
+                   THEN format('%s shards; only the primary knows which are reserved', total)
+                   ELSE format('%s of %s shards are reserved', reserved, total) END;
+    IF NOT pool_was_set_here(fingerprint) THEN
         status := 'error';
-        detail := 'rows of the pool''s tables are lost. Call snowflake_set_pool().';
+        detail := format('the schema names shards %s, but they were not set in this database, so none '
+                         'is granted. Call snowflake_set_pool().', show_shards(pool.shards));
     ELSIF NOT isempty(strangers) THEN
         status := CASE total WHEN 0 THEN 'error' ELSE 'warning' END;
         detail := format('shards %s are not this server''s, or are in another database''s pool. '
-                         'Take them out with snowflake_set_pool().', pool_show_shards(strangers));
-    ELSIF behind_ms > period_ms / 3 THEN
+                         'Take them out with snowflake_set_pool().', show_shards(strangers));
+    ELSIF behind_ms > pool.period_ms / 3 THEN
         status := 'error';
-        detail := format('the clock is %s behind the pool''s spans, so holders cannot renew. '
+        detail := format('the clock is %s behind the pool''s spans, so applications cannot renew them. '
                          'Correct it, or wait.', behind_ms * interval '1 ms');
     ELSIF reserved >= 0.8 * total THEN
         status := CASE reserved WHEN total THEN 'error' ELSE 'warning' END;
@@ -1958,11 +2468,15 @@ BEGIN
     shard := checked_shard(default_shard());
     status := 'ok';
     detail := format('shard %s', shard);
-    IF shard <> recorded_shard() THEN
+    IF shard <> database_shard() THEN
         status := 'warning';
-        detail := format('snowflake.shard_id is %s, and wins over this database''s shard %s. If the setting is '
-                         'the server''s, other databases may use that shard too.', shard, recorded_shard());
-    ELSIF shard = recorded_shard() AND origin() <> (SELECT last_value >> 21 FROM shard_origin) THEN
+        detail := format('snowflake.shard_id is %s, and overrides this database''s shard %s. If the setting is '
+                         'the server''s, other databases may use that shard too.', shard, database_shard());
+    ELSIF shard = database_shard() AND recorded_shard() IS DISTINCT FROM coalesce(marked_shard(), shard) THEN
+        status := 'warning';
+        detail := format('another database''s shard was copied into this one, which keeps shard %1$s. '
+                         'Run SELECT snowflake_set_shard(%1$s).', shard);
+    ELSIF shard = database_shard() AND origin() NOT IN (marked_origin(), recorded_origin()) THEN
         status := 'warning';
         detail := format('shard %s was set in another database, of which this is a copy. If both are in use, '
                          'give this one its own with snowflake_set_shard(); if not, set the same one again.', shard);
@@ -1979,7 +2493,6 @@ DECLARE
     reached CONSTANT bigint := reached_tick();
     clock CONSTANT bigint := clock_tick();
     problem CONSTANT record := clock_problem(clock, reached);
-    refuses_at CONSTANT timestamptz := last_believed(reached) + max_clock_step();
 BEGIN
     status := 'warning';
     IF problem.code IS NOT NULL THEN
@@ -1987,13 +2500,10 @@ BEGIN
         detail := format('%s. %s', problem.message, problem.hint);
     ELSIF horizon_tick() = 0 THEN
         status := 'ok';
-        detail := 'there is no horizon yet, as no ID has been made';
+        detail := 'no ID has been made yet';
     ELSIF reached > clock THEN
         detail := format('the clock is %s s behind the IDs already made. They stay unique, and go on from %s.',
                          round((reached - clock) * (recorded_layout()).tick_ms / 1000.0, 3), tick_time(reached));
-    ELSIF tick_time(clock) > refuses_at - interval '7 days' THEN
-        detail := format('no ID was made since %s. From %s that is taken for a jump of the clock, so make one before.',
-                         tick_time(reached), refuses_at);
     ELSE
         status := 'ok';
         detail := format('the IDs reach %s', tick_time(reached));
@@ -2061,6 +2571,8 @@ BEGIN
         detail := 'a subscription can set the generator''s sequences. If this database makes IDs, run snowflake.sql again.';
     ELSIF are_grants_lost() THEN
         detail := 'the database was restored without its grants. Run snowflake.sql again.';
+    ELSIF NOT has_operator('same_layout') OR NOT has_operator('other_layout') THEN
+        detail := 'the operators that compare layouts are missing. Run snowflake.sql again.';
     ELSIF movers IS NOT NULL THEN
         detail := format('%s may set the generator''s sequences. Run snowflake.sql again, which revokes that.', movers);
     ELSE
@@ -2080,14 +2592,20 @@ BEGIN ATOMIC
     UNION ALL SELECT * FROM pool_findings();
 END;
 
--- The end of a first install.
+-- Filling in the state, once all the functions are there.
 
--- What the extension has left behind, in this database or in the dump that it came from.
-CREATE FUNCTION snowflake_portable.extensions_record(name name) RETURNS text
+-- What a dump of the functions' schema has brought. Or else what the extension has left behind, in this
+-- database or in the dump that it came from.
+CREATE FUNCTION snowflake_portable.inherited_record(name text) RETURNS text
     LANGUAGE plpgsql STABLE SET search_path FROM CURRENT AS $$
+DECLARE
+    copied CONSTANT text := obj_description(format('%I.snowflake_layout', home_schema())::regtype, 'pg_type');
 BEGIN
+    IF copied ^@ '{"layout"' THEN
+        RETURN copied::json ->> name;
+    END IF;
     RETURN (SELECT split_part(prosrc, '''', 2) FROM pg_proc
-            WHERE proname = name AND pronargs = 0
+            WHERE proname = 'snowflake_recorded_' || name AND pronargs = 0
               AND (pg_has_role(proowner, 'pg_database_owner', 'USAGE') OR pg_get_userbyid(proowner) = current_user)
             ORDER BY pronamespace <> quote_ident(home_schema())::regnamespace LIMIT 1);
 END $$;
@@ -2095,26 +2613,48 @@ END $$;
 DO $$
 BEGIN
     IF (recorded_layout()).printed IS NULL THEN
-        PERFORM record_layout(parse_layout(coalesce(extensions_record('snowflake_recorded_layout'), 'default')));
-        PERFORM write_record('recorded_old_keys', extensions_record('snowflake_recorded_old_keys')::bigint);
+        PERFORM record_layout(parse_layout(coalesce(inherited_record('layout'), 'default')));
+        PERFORM write_record('recorded_old_keys', inherited_record('old_keys')::bigint);
+        IF inherited_record('spread') IS NOT NULL THEN
+            PERFORM write_record('recorded_spread', range_merge(parse_shards(inherited_record('spread'))));
+        END IF;
+    END IF;
+    IF recorded_origin() IS NULL THEN
+        PERFORM record_shard(recorded_shard(), marked_origin());
+    END IF;
+
+    -- The tables are there without a pool too, or linters would report the functions that name them.
+    IF NOT pool_exists() THEN
+        PERFORM pool_create_tables();
+    END IF;
+    PERFORM pool_convert_logged_tables();
+    PERFORM pool_restrict();
+    IF NOT EXISTS (SELECT FROM pg_trigger WHERE tgfoid = 'pool_stop_generators'::regproc) THEN
+        CREATE CONSTRAINT TRIGGER stop_generators AFTER UPDATE OF is_the_row ON pool_settings
+            INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION pool_stop_generators();
+        ALTER TABLE pool_settings ENABLE ALWAYS TRIGGER stop_generators;
     END IF;
 END $$;
 
 $definitions$;
     -- A first install takes over nothing that happens to have one of our names.
-    IF is_update THEN
+    IF is_update OR has_domain THEN
         script := regexp_replace(script, '^CREATE (FUNCTION|PROCEDURE|VIEW) ', E'CREATE OR REPLACE \\1 ', 'gn');
     END IF;
     BEGIN
-        IF NOT has_home THEN
+        IF NOT has_domain THEN
             EXECUTE format('CREATE DOMAIN %I.snowflake_layout AS text', home);
         END IF;
         EXECUTE replace(script, '@home@', quote_ident(home));
-        IF NOT has_home THEN
-            EXECUTE format('CREATE OPERATOR %1$I.= (FUNCTION = same_layout, LEFTARG = %2$s, RIGHTARG = %2$s);'
-                           'CREATE OPERATOR %1$I.<> (FUNCTION = other_layout, LEFTARG = %2$s, RIGHTARG = %2$s)',
-                           home, format('%I.snowflake_layout', home));
-        END IF;
+        -- Some tools that copy a schema leave out its operators.
+        FOR script IN
+            SELECT format('CREATE OPERATOR %1$I.%2$s (FUNCTION = %3$s, LEFTARG = %1$I.snowflake_layout, '
+                          'RIGHTARG = %1$I.snowflake_layout)', home, symbol, implementation)
+            FROM (VALUES ('=', 'same_layout'), ('<>', 'other_layout')) operators(symbol, implementation)
+            WHERE NOT has_operator(implementation::regproc)
+        LOOP
+            EXECUTE script;
+        END LOOP;
     EXCEPTION WHEN duplicate_function OR duplicate_object OR duplicate_table THEN
         RAISE USING ERRCODE = SQLSTATE, MESSAGE = SQLERRM, HINT = 'Rename it, and run the file again.';
     WHEN insufficient_privilege THEN
@@ -2122,6 +2662,11 @@ $definitions$;
             HINT = 'Run the file as the database''s owner, or set search_path to a schema of your own.';
     END;
     PERFORM require_own_objects();
+    IF has_domain AND NOT is_update AND inherited_record('layout') IS NULL THEN
+        RAISE WARNING 'the functions were restored without their layout, so this database has the default one'
+            USING HINT = 'If its IDs have another, call snowflake_set_layout() before snowflake_set_shard().';
+    END IF;
+    PERFORM copy_records_home();
     PERFORM settle_grants(granted);
     PERFORM mark_sequences();
     PERFORM set_config('search_path', callers_path, true);

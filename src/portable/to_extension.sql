@@ -13,12 +13,12 @@ DECLARE
 BEGIN
     IF to_regprocedure('snowflake_portable.edition_version()') IS NULL THEN
         PERFORM pg_temp.refuse('this database does not have the portable edition', 'Run CREATE EXTENSION snowflake.');
-    ELSIF snowflake_portable.recorded_shard() IS NOT NULL AND (snowflake_portable.is_setting_empty()
-          OR snowflake_portable.default_shard() <> snowflake_portable.recorded_shard()) THEN
+    ELSIF snowflake_portable.database_shard() IS NOT NULL AND (snowflake_portable.is_setting_empty()
+          OR snowflake_portable.default_shard() <> snowflake_portable.database_shard()) THEN
         -- In postgresql.conf, it would also win over the shards of the server's other databases.
         PERFORM pg_temp.refuse('snowflake.shard_id is not this database''s shard, and the extension has no other record of it',
             format('Run ALTER DATABASE %I SET snowflake.shard_id = %s, and let the application reconnect.',
-                   current_database(), snowflake_portable.recorded_shard()));
+                   current_database(), snowflake_portable.database_shard()));
     END IF;
     home := snowflake_portable.home_schema();
 
@@ -36,6 +36,10 @@ BEGIN
     EXECUTE format('CREATE EXTENSION snowflake SCHEMA %I', home);
     EXECUTE format('SELECT %1$I.snowflake_set_layout($1::%1$I.snowflake_layout), %1$I.snowflake_set_old_keys($2)', home)
         USING (snowflake_portable.recorded_layout()).printed, snowflake_portable.recorded_old_keys();
+    IF snowflake_portable.recorded_spread() IS NOT NULL THEN
+        EXECUTE format('SELECT %I.snowflake_spread_old_keys($1)', home)
+            USING snowflake_portable.show_shards(multirange(snowflake_portable.recorded_spread()));
+    END IF;
     PERFORM pg_temp.take_steps();
 
     -- After the tables' locks, which a writer takes before the word's. From here on, no ID is made.
@@ -55,7 +59,7 @@ BEGIN
         SELECT kind, string_agg(identity, ', ') AS names
         FROM leaving, pg_identify_object(catalog, id, 0),
              LATERAL (SELECT CASE catalog WHEN 'pg_proc'::regclass THEN 'routine' ELSE type END) named(kind)
-        GROUP BY kind ORDER BY array_position('{view, operator, routine, type, table, sequence}', kind)
+        GROUP BY kind ORDER BY array_position('{view, operator, table, routine, type, sequence}', kind)
     LOOP
         EXECUTE format('DROP %s %s', object.kind, object.names);
     END LOOP;

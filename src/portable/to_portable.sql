@@ -14,8 +14,8 @@ BEGIN ISOLATION LEVEL READ COMMITTED;
 
 DO $$
 BEGIN
-    IF to_regprocedure('snowflake_internal.extension_schema()') IS NULL THEN
-        PERFORM pg_temp.refuse('this database does not have the extension snowflake, in version 1.2 or later',
+    IF to_regclass('snowflake_internal.pool_reach') IS NULL THEN
+        PERFORM pg_temp.refuse('this database does not have the extension snowflake, in version 1.3 or later',
                                'Update the extension if it has one. If not, run snowflake.sql.');
     ELSIF current_setting('snowflake.shard_id', true) ~* 'auto' OR current_setting('snowflake.registry', true) <> ''
           OR EXISTS (SELECT FROM pg_extension WHERE extname = 'citus') THEN
@@ -62,14 +62,16 @@ BEGIN
         EXECUTE format('SELECT %I.snowflake_set_pool($1, $2, $3, false)', home)
             USING pool.shards, pool.period, pool.start_at;
         -- Shards that have left the pool may still have live spans.
-        PERFORM snowflake_portable.pool_publish(snowflake_portable.recorded_pool(), '{}', max(end_ms))
-        FROM snowflake_internal.pool_spans WHERE NOT is_pooled;
-        DROP TABLE snowflake_internal.pool_settings, snowflake_internal.pool_spans;
+        PERFORM snowflake_portable.pool_keep_server_off(NULL, NULL, max(removed_end_ms), NULL)
+        FROM snowflake_internal.pool_read_notes(snowflake_internal.pool_recorded_note()) WHERE is_own;
         EXECUTE format('ALTER DATABASE %I RESET snowflake_pool.shards', current_database());
     END IF;
 
+    DROP TABLE IF EXISTS snowflake_internal.pool_settings, snowflake_internal.pool_spans;
+    DROP FUNCTION IF EXISTS snowflake_internal.pool_record();
     DROP EXTENSION snowflake;
-    EXECUTE format('DROP FUNCTION IF EXISTS %1$I.snowflake_recorded_layout(), %1$I.snowflake_recorded_old_keys()', home);
+    EXECUTE format('DROP FUNCTION IF EXISTS %1$I.snowflake_recorded_layout(), %1$I.snowflake_recorded_old_keys(), '
+                   '%1$I.snowflake_recorded_spread()', home);
     DROP SCHEMA snowflake_leaving;
 END $$;
 COMMIT;

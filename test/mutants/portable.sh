@@ -2,7 +2,7 @@
 portable=src/portable/snowflake.sql
 mutant portable-gate portable_promise '^not ok.*behind the gate' "$portable" \
   'LOCK snowflake_portable.gate IN SHARE UPDATE EXCLUSIVE MODE;' ''
-mutant portable-release portable_promise 'lock timeout' "$portable" \
+mutant portable-release portable_promise 'statement timeout' "$portable" \
   "RAISE SQLSTATE '55S99';" ''
 mutant portable-counter portable_promise '^not ok.*another shard' "$portable" \
   'counter(word) < ids_per_tick(recorded_layout())' true
@@ -13,7 +13,15 @@ mutant portable-clock-back portable_promise '^not ok.*no duplicate' "$portable" 
 mutant portable-horizon portable_promise '^not ok.*set back' "$portable" \
   'reached := greatest(word >> 21, (horizon >> 21) - 1);' 'reached := word >> 21;'
 mutant portable-both-set portable_promise '^not ok.*sets both' "$portable" \
-  'IF horizon = 0 OR counter(horizon) <> 0 THEN' 'IF false THEN'
+  'IF horizon = 0 OR counter(horizon) <> 0' 'IF false'
+mutant portable-seed portable_copies '^not ok.*loaded 300 times' "$portable" \
+  'AND was_horizon_set() THEN' 'AND false THEN'
+mutant portable-seed-advance portable_promise '^not ok.*seed file.*snowflake_advance' "$portable" \
+  'IF was_set OR NOT is_later THEN' 'IF NOT is_later THEN'
+mutant portable-shard-diff portable_copies '^not ok.*keeps its shard after a schema diff' "$portable" \
+  'RETURN choose_shard(recorded_shard(), recorded_origin());' 'RETURN recorded_shard();'
+mutant portable-lock-timeout portable_copies '^not ok.*fails on its lock_timeout' "$portable" \
+  'SET lock_timeout = 0 AS' 'AS'
 mutant portable-gate-tried portable_promise '^not ok.*does not queue' "$portable" \
   'LOCK snowflake_portable.gate IN SHARE UPDATE EXCLUSIVE MODE NOWAIT;' ''
 mutant portable-batch portable_promise '^not ok.*batch is durable' "$portable" \

@@ -9,6 +9,14 @@ BEGIN
     PERFORM write_record('recorded_layout', layout);
 END $$;
 
+-- A dump of the functions' schema alone has no records, so a comment there repeats how to read IDs.
+CREATE FUNCTION snowflake_portable.copy_records_home() RETURNS void
+    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT AS $$
+BEGIN
+    EXECUTE format('COMMENT ON DOMAIN %I.snowflake_layout IS %L', home_schema(), json_strip_nulls(json_build_object(
+        'layout', (recorded_layout()).printed, 'old_keys', recorded_old_keys(), 'spread', show_shards(multirange(recorded_spread())))));
+END $$;
+
 CREATE FUNCTION snowflake_portable.require_old_keys_past(largest bigint, layout snowflake_portable.layout)
     RETURNS void LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT AS $$
 DECLARE
@@ -66,43 +74,9 @@ BEGIN
     ALTER SEQUENCE snowflake_portable.word RESTART;
     ALTER SEQUENCE snowflake_portable.horizon RESTART;
     PERFORM record_layout(wanted);
+    PERFORM copy_records_home();
 END $$;
 REVOKE ALL ON FUNCTION @home@.snowflake_set_layout(@home@.snowflake_layout) FROM PUBLIC;
-
--- What tells this database from a copy. A copy of a server's files keeps the system identifier,
--- but Neon names each branch.
-CREATE FUNCTION snowflake_portable.origin() RETURNS bigint
-    LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path FROM CURRENT AS $$
-DECLARE
-    marks text := concat_ws(' ', current_database(), current_setting('neon.timeline_id', true));
-BEGIN
-    IF has_function_privilege('pg_control_system()', 'EXECUTE') THEN
-        marks := marks || ' ' || (pg_control_system()).system_identifier;
-    END IF;
-    RETURN ('x' || left(encode(sha256(convert_to(marks, 'UTF8')), 'hex'), 10))::bit(40)::bigint;
-END $$;
-
--- From PostgreSQL 19, a subscription FOR ALL SEQUENCES sets each sequence to the publisher's value,
--- unless the two are defined differently. So ours have a minimum of this database's own.
-CREATE FUNCTION snowflake_portable.unmarked_sequences() RETURNS SETOF regclass
-    LANGUAGE plpgsql STABLE SET search_path FROM CURRENT AS $$
-BEGIN
-    RETURN QUERY
-    SELECT seqrelid::regclass FROM pg_sequence
-    WHERE seqrelid IN ('word'::regclass, 'horizon'::regclass, 'shard_origin'::regclass) AND seqmin <> -origin()
-      AND current_setting('server_version_num')::integer >= 190000;
-END $$;
-
-CREATE FUNCTION snowflake_portable.mark_sequences() RETURNS void
-    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT AS $$
-DECLARE
-    sequence regclass;
-BEGIN
-    FOR sequence IN SELECT unmarked_sequences() LOOP
-        PERFORM stop_generators();
-        EXECUTE format('ALTER SEQUENCE %s MINVALUE %s', sequence, -origin());
-    END LOOP;
-END $$;
 
 CREATE FUNCTION @home@.snowflake_set_shard(shard bigint) RETURNS void
     LANGUAGE plpgsql VOLATILE SECURITY DEFINER SET search_path FROM CURRENT AS $$
@@ -117,17 +91,30 @@ BEGIN
             HINT = 'Reset that setting. If it is the server''s, run ALTER DATABASE ... SET snowflake.shard_id = '''', and reconnect.';
     END IF;
     PERFORM mark_sequences();
-    EXECUTE format('ALTER SEQUENCE snowflake_portable.shard_origin RESTART %s', origin() << 21);
-    PERFORM write_record('recorded_shard', shard);
+    -- A call that is planned during the commit must not see the old record beside the new sequence.
+    IF shard <> recorded_shard() THEN
+        PERFORM stop_generators();
+    END IF;
+    PERFORM record_shard(shard, origin());
 END $$;
 REVOKE ALL ON FUNCTION @home@.snowflake_set_shard(bigint) FROM PUBLIC;
 
 CREATE FUNCTION @home@.snowflake_set_old_keys(largest bigint) RETURNS void
     LANGUAGE plpgsql VOLATILE SECURITY DEFINER SET search_path FROM CURRENT AS $$
+DECLARE
+    small CONSTANT bigint := largest_small_key(recorded_layout());
 BEGIN
     PERFORM require_admin('snowflake_set_old_keys');
     PERFORM require_old_keys_past(largest, recorded_layout());
+    IF recorded_spread() IS NOT NULL AND greatest(largest, small) <> greatest(recorded_old_keys(), small) THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('cannot change the bound on old keys from %s to %s',
+                             greatest(recorded_old_keys(), small), greatest(largest, small)),
+            DETAIL = 'Old keys are spread, so keys between the two would change their shard.',
+            HINT = 'Keep the bound, or change it under the extension, which looks for such keys.';
+    END IF;
     PERFORM write_record('recorded_old_keys', largest);
+    PERFORM copy_records_home();
 END $$;
 REVOKE ALL ON FUNCTION @home@.snowflake_set_old_keys(bigint) FROM PUBLIC;
 

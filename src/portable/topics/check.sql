@@ -9,11 +9,15 @@ BEGIN
     shard := checked_shard(default_shard());
     status := 'ok';
     detail := format('shard %s', shard);
-    IF shard <> recorded_shard() THEN
+    IF shard <> database_shard() THEN
         status := 'warning';
-        detail := format('snowflake.shard_id is %s, and wins over this database''s shard %s. If the setting is '
-                         'the server''s, other databases may use that shard too.', shard, recorded_shard());
-    ELSIF shard = recorded_shard() AND origin() <> (SELECT last_value >> 21 FROM shard_origin) THEN
+        detail := format('snowflake.shard_id is %s, and overrides this database''s shard %s. If the setting is '
+                         'the server''s, other databases may use that shard too.', shard, database_shard());
+    ELSIF shard = database_shard() AND recorded_shard() IS DISTINCT FROM coalesce(marked_shard(), shard) THEN
+        status := 'warning';
+        detail := format('another database''s shard was copied into this one, which keeps shard %1$s. '
+                         'Run SELECT snowflake_set_shard(%1$s).', shard);
+    ELSIF shard = database_shard() AND origin() NOT IN (marked_origin(), recorded_origin()) THEN
         status := 'warning';
         detail := format('shard %s was set in another database, of which this is a copy. If both are in use, '
                          'give this one its own with snowflake_set_shard(); if not, set the same one again.', shard);
@@ -30,7 +34,6 @@ DECLARE
     reached CONSTANT bigint := reached_tick();
     clock CONSTANT bigint := clock_tick();
     problem CONSTANT record := clock_problem(clock, reached);
-    refuses_at CONSTANT timestamptz := last_believed(reached) + max_clock_step();
 BEGIN
     status := 'warning';
     IF problem.code IS NOT NULL THEN
@@ -38,13 +41,10 @@ BEGIN
         detail := format('%s. %s', problem.message, problem.hint);
     ELSIF horizon_tick() = 0 THEN
         status := 'ok';
-        detail := 'there is no horizon yet, as no ID has been made';
+        detail := 'no ID has been made yet';
     ELSIF reached > clock THEN
         detail := format('the clock is %s s behind the IDs already made. They stay unique, and go on from %s.',
                          round((reached - clock) * (recorded_layout()).tick_ms / 1000.0, 3), tick_time(reached));
-    ELSIF tick_time(clock) > refuses_at - interval '7 days' THEN
-        detail := format('no ID was made since %s. From %s that is taken for a jump of the clock, so make one before.',
-                         tick_time(reached), refuses_at);
     ELSE
         status := 'ok';
         detail := format('the IDs reach %s', tick_time(reached));
@@ -112,6 +112,8 @@ BEGIN
         detail := 'a subscription can set the generator''s sequences. If this database makes IDs, run snowflake.sql again.';
     ELSIF are_grants_lost() THEN
         detail := 'the database was restored without its grants. Run snowflake.sql again.';
+    ELSIF NOT has_operator('same_layout') OR NOT has_operator('other_layout') THEN
+        detail := 'the operators that compare layouts are missing. Run snowflake.sql again.';
     ELSIF movers IS NOT NULL THEN
         detail := format('%s may set the generator''s sequences. Run snowflake.sql again, which revokes that.', movers);
     ELSE

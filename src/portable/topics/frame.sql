@@ -16,6 +16,7 @@ DECLARE
     owner pg_catalog.name;
     is_update boolean;
     has_home boolean;
+    has_domain boolean;
     granted pg_catalog.oid[] := '{}';
     script pg_catalog.text;
 BEGIN
@@ -63,25 +64,37 @@ BEGIN
         CREATE SCHEMA snowflake_portable;
     END IF;
 
+    -- A dump of the functions' schema alone restores the domain, and some of the functions.
+    has_domain := has_home OR EXISTS (
+        SELECT FROM pg_type t JOIN pg_proc p ON p.proargtypes[0] = t.oid AND p.proowner = t.typowner
+        WHERE t.oid = to_regtype(format('%I.snowflake_layout', home)) AND pg_get_userbyid(t.typowner) = current_user
+          AND p.proname = 'snowflake_id' AND strpos(p.prosrc, 'snowflake_portable.word') > 0);
+
     script := CASE WHEN is_update THEN '' ELSE $once$
 @once@
+$once$ END || CASE WHEN to_regclass('snowflake_portable.shard_mark') IS NOT NULL THEN '' ELSE $once$
+@since_1_3@
 $once$ END || $definitions$
 @definitions@
 $definitions$;
     -- A first install takes over nothing that happens to have one of our names.
-    IF is_update THEN
+    IF is_update OR has_domain THEN
         script := regexp_replace(script, '^CREATE (FUNCTION|PROCEDURE|VIEW) ', E'CREATE OR REPLACE \\1 ', 'gn');
     END IF;
     BEGIN
-        IF NOT has_home THEN
+        IF NOT has_domain THEN
             EXECUTE format('CREATE DOMAIN %I.snowflake_layout AS text', home);
         END IF;
         EXECUTE replace(script, '@home@', quote_ident(home));
-        IF NOT has_home THEN
-            EXECUTE format('CREATE OPERATOR %1$I.= (FUNCTION = same_layout, LEFTARG = %2$s, RIGHTARG = %2$s);'
-                           'CREATE OPERATOR %1$I.<> (FUNCTION = other_layout, LEFTARG = %2$s, RIGHTARG = %2$s)',
-                           home, format('%I.snowflake_layout', home));
-        END IF;
+        -- Some tools that copy a schema leave out its operators.
+        FOR script IN
+            SELECT format('CREATE OPERATOR %1$I.%2$s (FUNCTION = %3$s, LEFTARG = %1$I.snowflake_layout, '
+                          'RIGHTARG = %1$I.snowflake_layout)', home, symbol, implementation)
+            FROM (VALUES ('=', 'same_layout'), ('<>', 'other_layout')) operators(symbol, implementation)
+            WHERE NOT has_operator(implementation::regproc)
+        LOOP
+            EXECUTE script;
+        END LOOP;
     EXCEPTION WHEN duplicate_function OR duplicate_object OR duplicate_table THEN
         RAISE USING ERRCODE = SQLSTATE, MESSAGE = SQLERRM, HINT = 'Rename it, and run the file again.';
     WHEN insufficient_privilege THEN
@@ -89,6 +102,11 @@ $definitions$;
             HINT = 'Run the file as the database''s owner, or set search_path to a schema of your own.';
     END;
     PERFORM require_own_objects();
+    IF has_domain AND NOT is_update AND inherited_record('layout') IS NULL THEN
+        RAISE WARNING 'the functions were restored without their layout, so this database has the default one'
+            USING HINT = 'If its IDs have another, call snowflake_set_layout() before snowflake_set_shard().';
+    END IF;
+    PERFORM copy_records_home();
     PERFORM settle_grants(granted);
     PERFORM mark_sequences();
     PERFORM set_config('search_path', callers_path, true);

@@ -3,7 +3,12 @@
 CREATE FUNCTION snowflake_portable.shard_problem(shard numeric, OUT code text, OUT message text, OUT hint text)
     LANGUAGE plpgsql STABLE SET search_path FROM CURRENT AS $$
 BEGIN
-    IF shard IS NULL THEN
+    IF shard IS NULL AND recorded_shard() <> marked_shard() THEN
+        code := '55000';
+        message := format('this database''s schema says that its shard is %s, and its data says %s',
+                          recorded_shard(), marked_shard());
+        hint := 'One of them was copied from another database. Pass the right one to snowflake_set_shard().';
+    ELSIF shard IS NULL THEN
         code := '55000';
         message := 'this database has no shard';
         hint := 'Run SELECT snowflake_set_shard(1), or SET snowflake.shard_id = 1. Give each database its own.';
@@ -37,10 +42,10 @@ DECLARE
     typed CONSTANT text := trimmed(setting);
 BEGIN
     IF typed = '' THEN
-        RETURN recorded_shard();
-    ELSIF typed ~ '^-?[0-9]{1,18}$' THEN
+        RETURN database_shard();
+    ELSIF typed ~ '^-{0,1}[0-9]{1,18}$' THEN
         RETURN typed::bigint;
-    ELSIF typed ~ '^-?[0-9]+$' THEN
+    ELSIF typed ~ '^-{0,1}[0-9]+$' THEN
         RETURN bad_shard(typed::numeric);
     ELSIF typed ~ '^[0-9]+[[:space:]]*-[[:space:]]*[0-9]+$' THEN
         RAISE invalid_parameter_value USING MESSAGE = format('invalid value for snowflake.shard_id: "%s"', setting),
@@ -56,7 +61,7 @@ BEGIN
 END $$;
 
 CREATE FUNCTION snowflake_portable.shard_for(setting text) RETURNS bigint LANGUAGE sql VOLATILE
-    RETURN CASE WHEN setting IS NULL OR setting = '' THEN recorded_shard()
+    RETURN CASE WHEN setting IS NULL OR setting = '' THEN database_shard()
                 WHEN octet_length(setting) < 10 AND ltrim(setting, '0123456789') = '' THEN setting::bigint
                 ELSE parse_shard(setting) END;
 
@@ -137,7 +142,7 @@ DECLARE
 BEGIN
     -- One expression, as each takes a snapshot. The planner checks the recorded shard once.
     RETURN CASE WHEN snowflake_portable.is_setting_empty()
-                THEN snowflake_portable.id_from(word, snowflake_portable.recorded_shard())
+                THEN snowflake_portable.id_from(word, snowflake_portable.database_shard())
                 ELSE snowflake_portable.id_by_setting(word) END;
 END $$;
 

@@ -21,6 +21,12 @@ BEGIN
     WHERE routine IS NOT NULL;
 END $$;
 
+CREATE FUNCTION snowflake_portable.has_operator(implementation regproc) RETURNS boolean
+    LANGUAGE plpgsql STABLE SET search_path FROM CURRENT AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM pg_operator WHERE oprcode = implementation);
+END $$;
+
 -- Replaces one of the records.
 CREATE FUNCTION snowflake_portable.write_record(name text, value anyelement) RETURNS void
     LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT SET datestyle = 'ISO' AS $$

@@ -30,10 +30,10 @@ DECLARE
     remedy CONSTANT text := 'Write an epoch as 2020-01-31, as 2020-01-31T12:00:00.000+08:00, or as Unix milliseconds.';
 BEGIN
     -- Fewer digits would be seconds, and 202001311200 is a date.
-    IF typed ~ '^(0|[1-9][0-9]{12}|(?!19|20)[1-9][0-9]{11})$' THEN
+    IF typed ~ '^(0|[1-9][0-9]{11,12})$' AND typed !~ '^(19|20)[0-9]{10}$' THEN
         RETURN typed::bigint;
-    ELSIF typed !~* ('^[0-9]{4}-[0-9]{2}-[0-9]{2}(T([01][0-9]|2[0-3])(:[0-5][0-9]){2}([.][0-9]{1,3})?'
-                     '(Z|[+-](0[0-9]|1[0-5])(:[0-5][0-9])?)?)?$') THEN
+    ELSIF typed !~* ('^[0-9]{4}-[0-9]{2}-[0-9]{2}(T([01][0-9]|2[0-3])(:[0-5][0-9]){2}([.][0-9]{1,3}){0,1}'
+                     '(Z|[+-](0[0-9]|1[0-5])(:[0-5][0-9]){0,1}){0,1}){0,1}$') THEN
         PERFORM bad_layout(format('epoch "%s" is neither an ISO date or time nor Unix milliseconds', typed), remedy);
     END IF;
     -- No EXCEPTION block can catch an impossible date here: a parallel query allows none.
@@ -87,7 +87,7 @@ DECLARE
     item text;
     key text;
     value text;
-    seen text[] := '{}';
+    seen text[] := '{}'::text[];
 BEGIN
     IF octet_length(typed) > 1024 THEN
         PERFORM bad_layout('the text is longer than 1024 bytes', example);
@@ -130,11 +130,11 @@ BEGIN
         ELSIF key = 'lowest' THEN
             PERFORM bad_layout(format('"%s" cannot be the lowest field', value), 'Use sequence or shard.');
         ELSIF key = 'time' AND value ~ '^([1-9]|[1-5][0-9]|6[0-4])$' THEN
-            chosen.time_bits := value;
-        ELSIF key = 'shard' AND value ~ '^([12]?[0-9]|3[01])$' THEN
-            chosen.shard_bits := value;
-        ELSIF key = 'sequence' AND value ~ '^([12]?[0-9]|3[01])$' THEN
-            chosen.sequence_bits := value;
+            chosen.time_bits := value::integer;
+        ELSIF key = 'shard' AND value ~ '^([12]{0,1}[0-9]|3[01])$' THEN
+            chosen.shard_bits := value::integer;
+        ELSIF key = 'sequence' AND value ~ '^([12]{0,1}[0-9]|3[01])$' THEN
+            chosen.sequence_bits := value::integer;
         ELSE
             PERFORM bad_layout(format('"%s" is not a number of bits that the field can have', value),
                                'time takes 1 to 64 bits; shard and sequence take 0 to 31.');

@@ -6,7 +6,7 @@ CREATE FUNCTION snowflake_portable.bad_id(id bigint, last_id bigint) RETURNS big
 BEGIN
     RAISE numeric_value_out_of_range USING MESSAGE = format('ID %s is out of range', id),
         HINT = CASE WHEN id < 0 THEN 'Snowflake IDs are never negative.'
-                    ELSE format('This layout''s IDs end at %s. Was the ID made in another?', last_id) END;
+                    ELSE format('This layout''s IDs end at %s. Was the ID made in another%s', last_id, chr(63)) END;
 END $$;
 
 CREATE FUNCTION snowflake_portable.bad_fields(created_at timestamptz, shard bigint, sequence bigint,
@@ -94,8 +94,15 @@ CREATE FUNCTION @home@.snowflake_timestamp(id bigint) RETURNS timestamptz
 CREATE FUNCTION @home@.snowflake_timestamp(id bigint, layout @home@.snowflake_layout) RETURNS timestamptz
     LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN time_at(ms_of(id, parse_layout(layout)));
 
+-- The second % keeps a negative key's remainder from being negative.
+CREATE FUNCTION snowflake_portable.spread_shard(key bigint, first integer, count integer) RETURNS integer
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN first + (key % count + count) % count;
+
 CREATE FUNCTION @home@.snowflake_shard(id bigint) RETURNS integer
-    LANGUAGE sql STABLE PARALLEL SAFE RETURN shard_of(id, recorded_layout());
+    LANGUAGE sql STABLE PARALLEL SAFE
+    RETURN CASE WHEN recorded_spread() IS NOT NULL AND id <= @home@.snowflake_old_keys()
+                THEN spread_shard(id, lower(recorded_spread()), upper(recorded_spread()) - lower(recorded_spread()))
+                ELSE shard_of(id, recorded_layout()) END;
 CREATE FUNCTION @home@.snowflake_shard(id bigint, layout @home@.snowflake_layout) RETURNS integer
     LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN shard_of(id, parse_layout(layout));
 
@@ -108,8 +115,9 @@ CREATE FUNCTION @home@.snowflake_decode(id bigint,
         OUT created_at timestamptz, OUT shard integer, OUT sequence integer)
     LANGUAGE sql STABLE STRICT PARALLEL SAFE
 BEGIN ATOMIC
-    SELECT @home@.snowflake_timestamp(id), @home@.snowflake_shard(key), @home@.snowflake_sequence(key)
-    FROM (SELECT CASE WHEN id < 0 THEN NULL ELSE id END) readable(key);
+    SELECT @home@.snowflake_timestamp(id),
+           CASE WHEN id >= 0 OR recorded_spread() IS NOT NULL THEN @home@.snowflake_shard(id) END,
+           CASE WHEN id >= 0 THEN @home@.snowflake_sequence(id) END;
 END;
 CREATE FUNCTION @home@.snowflake_decode(id bigint, layout @home@.snowflake_layout,
         OUT created_at timestamptz, OUT shard integer, OUT sequence integer)

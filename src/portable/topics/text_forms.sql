@@ -58,8 +58,8 @@ BEGIN
         RAISE datetime_field_overflow USING HINT = 'A UUIDv7 holds times from 1970 to the year 10889.',
             MESSAGE = format('the time of ID %s, %s, does not fit a UUID', id, time_at(ms));
     END IF;
-    RETURN lpad(to_hex(ms), 12, '0') || '7000'
-           || to_hex((1::bigint << 63) | (id & ((1::bigint << layout.low_bits) - 1)));
+    RETURN (lpad(to_hex(ms), 12, '0') || '7000'
+           || to_hex((1::bigint << 63) | (id & ((1::bigint << layout.low_bits) - 1))))::uuid;
 END $$;
 
 CREATE FUNCTION snowflake_portable.read_uuid(given uuid, layout snowflake_portable.layout) RETURNS bigint

@@ -45,14 +45,22 @@ CREATE FUNCTION snowflake_portable.horizon_tick() RETURNS bigint LANGUAGE sql VO
 CREATE FUNCTION snowflake_portable.reached_tick() RETURNS bigint LANGUAGE sql VOLATILE
     RETURN greatest(horizon_tick() - 1, (SELECT last_value >> 21 FROM snowflake_portable.word));
 
+-- How far the clock may be behind the IDs: 30 days.
 CREATE FUNCTION snowflake_portable.max_clock_step() RETURNS interval LANGUAGE sql IMMUTABLE
     RETURN interval '720 hours';
+
+-- How far it may be ahead of them: five years, which no idle database or old dump should reach.
+CREATE FUNCTION snowflake_portable.max_idle_time() RETURNS interval LANGUAGE sql IMMUTABLE
+    RETURN interval '43848 hours';
+
+CREATE FUNCTION snowflake_portable.ticks_in(span interval) RETURNS bigint LANGUAGE sql STABLE
+    RETURN date_part('epoch', span)::bigint * 1000 / (recorded_layout()).tick_ms;
 
 -- Whether clock_problem has nothing to say, in far less time.
 CREATE FUNCTION snowflake_portable.is_clock_near(clock bigint, reached bigint) RETURNS boolean
     LANGUAGE sql STABLE
     RETURN clock >= 0 AND greatest(clock, reached) < last_tick(recorded_layout())
-       AND abs(clock - reached) < date_part('epoch', max_clock_step())::bigint * 1000 / (recorded_layout()).tick_ms;
+       AND reached - clock < ticks_in(max_clock_step()) AND clock - reached < ticks_in(max_idle_time());
 
 -- SQL has no monotonic clock to tell a jump from idle time. The server's start is believed.
 CREATE FUNCTION snowflake_portable.last_believed(reached bigint) RETURNS timestamptz LANGUAGE sql STABLE
@@ -70,12 +78,12 @@ BEGIN
         code := '55S01';
         message := format('the clock, %s, is far behind the IDs already made, which reach %s',
                           tick_time(clock), tick_time(reached));
-        hint := 'Correct the clock. If it is right, and none of those IDs is kept, call snowflake_reset_horizon().';
+        hint := 'Correct the clock. If the clock is right and you keep none of those IDs, call snowflake_reset_horizon().';
     ELSIF greatest(clock, reached + 1) > last_tick(recorded_layout()) THEN
         code := '2200H';
         message := format('the layout''s time is used up at %s', tick_time(last_tick(recorded_layout()) + 1));
         hint := 'If the clock is wrong, correct it. If not, new IDs need a layout that lasts longer.';
-    ELSIF horizon_tick() > 0 AND tick_time(clock) > last_believed(reached) + max_clock_step() THEN
+    ELSIF horizon_tick() > 0 AND tick_time(clock) > last_believed(reached) + max_idle_time() THEN
         code := '55S02';
         message := format('the clock has jumped ahead to %s, or no ID was made since %s',
                           tick_time(clock), tick_time(reached));
@@ -93,9 +101,20 @@ BEGIN
     END IF;
 END $$;
 
--- Behind the gate only. It gives the new word.
+-- Whether someone else has set the horizon since set_word, as a data-only dump does. Both sequences may
+-- then be back at an old tick, and look like an idle database's. No dump holds log_cnt: in the server's
+-- sequence.c, do_setval zeroes it and nextval_internal then fills it. A server that logs every nextval
+-- leaves it zero, which only costs a wait for the next tick.
+CREATE FUNCTION snowflake_portable.was_horizon_set() RETURNS boolean
+    LANGUAGE plpgsql VOLATILE AS $$
+BEGIN
+    RETURN (SELECT log_cnt OPERATOR(pg_catalog.=) 0 FROM snowflake_portable.horizon);
+END $$;
+
+-- Behind the gate only. It gives the new word. The horizon's last step is a nextval, for was_horizon_set.
 CREATE FUNCTION snowflake_portable.set_word(tick bigint, counter bigint) RETURNS bigint LANGUAGE sql VOLATILE
-    RETURN CASE WHEN setval('snowflake_portable.horizon', (tick + 1) << 21) > 0
+    RETURN CASE WHEN setval('snowflake_portable.horizon', (tick << 21) | 2097151) < 0 THEN NULL
+                WHEN nextval('snowflake_portable.horizon') > 0
                 THEN setval('snowflake_portable.word', (tick << 21) | counter) END;
 
 -- After a quiet tick the counter carries on, so that id % 16 stays even. It starts low enough to
@@ -124,9 +143,10 @@ CREATE FUNCTION snowflake_portable.caught_up(word bigint, clock bigint) RETURNS 
     RETURN CASE WHEN is_of_last_tick(word) AND pg_sequence_last_value('snowflake_portable.word') >> 21 = word >> 21
                 THEN set_word(clock, carried(counter(word))) ELSE word END;
 
--- A word that is fit for an ID, for a call whose own is not usable.
+-- A word that is fit for an ID, for a call whose own is not usable. The gate is held for a moment
+-- only, like a sequence's buffer, so the caller's lock_timeout is not meant for it.
 CREATE FUNCTION snowflake_portable.next_word() RETURNS bigint
-    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT AS $$
+    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT SET lock_timeout = 0 AS $$
 DECLARE
     word bigint;
     clock bigint;
@@ -144,8 +164,9 @@ BEGIN
             IF NOT is_clock_near(clock, reached) THEN
                 PERFORM require_sound_clock(clock, reached);
             END IF;
-            IF horizon = 0 OR counter(horizon) <> 0 THEN
-                -- We wrote no such value. A script may have set both sequences back, within this tick.
+            IF horizon = 0 OR counter(horizon) <> 0
+               OR clock > reached AND waited_on IS DISTINCT FROM reached AND was_horizon_set() THEN
+                -- A script may have set both sequences back, after IDs were made in this tick.
                 reached := greatest(reached, clock);
                 PERFORM set_word(reached, 1048576);
                 word := NULL;
@@ -191,11 +212,24 @@ CREATE FUNCTION snowflake_portable.pass_tick(tick bigint) RETURNS void
 BEGIN
     -- These take the sequences' locks, for which no one may wait behind the gate.
     PERFORM hold_records(), horizon_tick();
+    PERFORM pass_tick_at_gate(tick);
+END $$;
+
+CREATE FUNCTION snowflake_portable.pass_tick_at_gate(tick bigint) RETURNS void
+    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT SET lock_timeout = 0 AS $$
+DECLARE
+    was_set boolean;
+    is_later boolean;
+BEGIN
     BEGIN
         LOCK snowflake_portable.gate IN SHARE UPDATE EXCLUSIVE MODE;
-        IF tick >= reached_tick() THEN
+        was_set := was_horizon_set();
+        is_later := tick >= reached_tick();
+        IF is_later THEN
             PERFORM set_word(tick, 1048576);
-        ELSE
+        END IF;
+        -- set_word must not hide from next_word that the horizon was set.
+        IF was_set OR NOT is_later THEN
             PERFORM setval('snowflake_portable.horizon', greatest(horizon_value(), (tick + 1) << 21));
         END IF;
         RAISE SQLSTATE '55S99';
@@ -218,5 +252,5 @@ BEGIN
         END;
     END LOOP;
     RAISE lock_not_available USING MESSAGE = 'a transaction that has made IDs is still open',
-        HINT = 'Call it again when that transaction has ended.';
+        HINT = 'Try again when that transaction has ended.';
 END $$;

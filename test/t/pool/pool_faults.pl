@@ -17,11 +17,13 @@ my $held = reserve($server);
 my $finish = start_reserving($server->connstr('postgres'), 3, call() x 1000);
 $server->wait_for('SELECT count(*) > 60 FROM snowflake_pool WHERE is_reserved');
 $server->crash;
-my @before = $finish->();
+my ($latest) = sort { $b->{end} <=> $a->{end} } $finish->();
+$server->set_clock('-600');
 $server->start;
-my $shards = join q{,}, map { $_->{shard} } @before;
-is($server->sql("SELECT count(*) FROM snowflake_pool WHERE is_reserved AND shard IN ($shards)"),
-	scalar @before, 'every grant that a caller has seen survives kill -9');
+cmp_ok($server->sql("SELECT $internal.pool_reach_ms()"), '>=', $latest->{end}, 'the reach of every grant that a caller has seen survives kill -9');
+like($server->complaint(call()), qr/55S01/, 'so a clock that has gone back gets no span');
+like($server->checked('pool'), qr/^error: the clock is .* behind/, 'and the check says why');
+$server->set_clock('+0');
 my $next = reserve($server, $held);
 ok($next->{shard} == $held->{shard} && $next->{start} > $next->{now} + 600_000, 'the holder goes on, beyond a fence');
 reserve_many($server, call() x 20);
@@ -32,7 +34,8 @@ none_overlap('crashes');
 my $standby = $server->standby('standby', clock => '+0');
 $server->wait_for_catchup($standby);
 like($standby->complaint(call()), qr/25006/, 'a standby grants nothing');
-like($standby->checked('pool'), qr/^ok: \d+ of 4000/, 'but has the check');
+like($standby->checked('pool'), qr/^ok: 4000 shards/, 'but has the check');
+is($standby->sql('SELECT count(*), count(is_reserved) FROM snowflake_pool'), '4000|0', 'and the view, without the spans');
 
 $server->reconfigure(q{synchronous_standby_names = 'standby'});
 $server->wait_for(q{SELECT sync_state = 'sync' FROM pg_stat_replication});
@@ -62,8 +65,7 @@ $server->crash;
 $standby->set_clock('+1000');
 $standby->start;
 $standby->promote;
-is($standby->sql('SELECT count(*) FROM snowflake_pool WHERE shard = ' . $lost[50]{shard} . ' AND span_end > now() + \'10 min\''),
-	0, 'a failover has lost grants');
+cmp_ok($standby->sql("SELECT $internal.pool_reach_ms()"), '<', $lost[-1]{end}, 'a failover has lost grants');
 like($standby->complaint(call()), qr/55S01/, 'a new primary whose clock is seen to be slow sets no fence');
 $standby->set_clock('+1300');
 $next = reserve($standby, $held);
@@ -89,13 +91,15 @@ for my $name (sort keys %restores)
 	none_overlap($name);
 }
 
-$server->set_clock('+' . ($offset += 2600));
-reserve_many($server, call() x 30);
-$server->sql("TRUNCATE $internal.pool_settings, $internal.pool_spans");
-like($server->complaint(call()), qr/55000.*no pool/, 'emptied tables are no pool');
-$server->sql(q{SELECT snowflake_set_pool('1000-4999', '20 min')});
-reserve_many($server, call() x 30);
-none_overlap('tables that were emptied');
+# As a test suite cleans up.
+for my $emptying ("TRUNCATE $internal.pool_settings, $internal.pool_spans RESTART IDENTITY", "DELETE FROM $internal.pool_spans")
+{
+	$server->set_clock('+' . ($offset += 2600));
+	reserve_many($server, call() x 30);
+	$server->sql($emptying);
+	is(scalar reserve_many($server, call() x 30), 30, "the pool goes on after $emptying");
+	none_overlap($emptying);
+}
 
 $server->set_clock('+' . ($offset += 2600));
 system_or_bail('pg_dump', '-Fc', '-f', $dump, $server->connstr('postgres'));

@@ -15,7 +15,8 @@ sub outlive_spans
 	$server->set_clock('+' . ($offset += 2600));
 	forget_spans();
 	# A pool that was there before the restart would have a fence of its own.
-	return $server->sql(set_pool('none') . 'DROP TABLE snowflake_internal.pool_settings, snowflake_internal.pool_spans', 'heir');
+	return $server->sql(set_pool('none') . 'DROP TABLE snowflake_internal.pool_settings, snowflake_internal.pool_spans;
+		DROP EXTENSION snowflake; CREATE EXTENSION snowflake', 'heir');
 }
 
 # Leaves a span on each of three shards, which the server's memory no longer knows of.
@@ -58,7 +59,18 @@ for my $case (
 end_pool(set_pool('none'));
 like($server->complaint(set_pool('100', '1 min') . call(), 'heir'), qr/55S01/, 'a pool with a shorter period waits for the span');
 
+# A crash empties the table, so the note that is written after it has to go by the last one.
 outlive_spans();
+reserve_many($server, set_pool('200') . call(), 'heir');
+$server->sql(set_pool('none'), 'heir');
+$server->crash;
+$server->start;
+$server->sql(set_pool('201', '5 min'), 'heir');
+$server->restart;
+note_server_ids($server, 200);
+none_overlap('a crash forgets no shard that has left');
+
+outlive_spans() for 1, 2;
 $server->sql('DROP DATABASE old;' . set_pool('none'), 'heir');
 is($server->sql('SELECT count(*) FROM pg_db_role_setting'), 0, 'no setting is left when the spans have ended');
 

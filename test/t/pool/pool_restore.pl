@@ -30,7 +30,8 @@ END
 set_pool('100-104');
 my @tables = map { ('-t', "$internal.pool_$_") } qw(settings spans);
 my $emptying = "DELETE FROM $internal.pool_settings; DELETE FROM $internal.pool_spans;\n";
-for my $restore ([ 'the whole database', q{}, '--clean' ], [ 'one row at a time', $emptying, qw(-a --inserts), @tables ])
+for my $restore ([ 'the whole database', q{}, '--clean' ], [ 'without the spans', q{}, qw(--clean --no-unlogged-table-data) ],
+	[ 'one row at a time', $emptying, qw(-a --inserts --on-conflict-do-nothing), @tables ])
 {
 	my ($name, $preparation, @options) = @{$restore};
 	outlive_spans();
@@ -49,11 +50,49 @@ set_pool('100-105');
 reserve($server, { shard => 105, end => 0 });
 $server->sql($emptying . $older);
 reserve($server);
-$server->restart;
-note_server_ids($server, 105);
-none_overlap('a restore that takes a shard out of the pool');
+like($server->complaint('SELECT snowflake_nextval(105)'), qr/55S03.*pool/, 'older rows take no shard out of the pool');
+is(reserve($server, { shard => 105, end => 0 })->{shard}, 105, 'and it is granted again');
+none_overlap('a restore of older rows');
 
-$server->sql("DELETE FROM $internal.pool_spans WHERE shard > 102");
-like($server->checked('pool'), qr/^error: rows .* are lost/, 'the check tells of a restore that stopped half-way');
+if (!is_portable())
+{
+	outlive_spans();
+	$older = dumped('--clean');
+	set_pool('100-106');
+	reserve($server, { shard => 106, end => 0 });
+	$server->sql($older);
+	reserve($server);
+	$server->restart;
+	note_server_ids($server, 106);
+	none_overlap('a restore that takes a shard out of the pool');
+}
+
+# The record goes where the schema goes.
+my $other = create_server('other', clock => '+0');
+sub load { my ($name, $script) = @_; return $other->sql("CREATE DATABASE $name TEMPLATE template0; \\c $name\n$script") }
+outlive_spans();
+load(schema_only => dumped('-s'));
+like($other->complaint('CALL snowflake_reserve()', 'schema_only'), qr/55000.*no pool.*names shards 100-105/s, 'a schema-only dump brings no pool');
+like($other->sql(q{SELECT status, detail FROM snowflake_check() WHERE name = 'pool'}, 'schema_only'),
+	qr/^error.*not set in this database/, 'as the check says');
+$other->sql(q{SELECT snowflake_set_pool('300-309')});
+$other->sql($server->sql("SELECT pg_get_functiondef('$internal.@{[ is_portable() ? 'recorded_pool' : 'pool_record' ]}'::regproc)"));
+like($other->complaint('CALL snowflake_reserve()'), qr/55000.*names shards 100-105/s, 'nor does a schema diff, to a database that has its own');
+$other->sql(q{SELECT snowflake_set_pool('300-309')});
+is(reserve($other)->{shard}, 300, 'which goes on when it is set again');
+
+$other->sql("SELECT setval('$internal.pool_mark', 0, false), setval('$internal.pool_reach', 0, false)");
+$other->restart;
+reserve($other);
+$other->crash;
+$other->start;
+is(reserve($other)->{shard}, 300, 'a seed from a database with no pool leaves the pool alone');
+
+my $leaving = reserve($server, { shard => 105, end => 0 });
+set_pool('100-104');
+$other->set_clock("+$offset");
+load(rowless => dumped('--no-unlogged-table-data'));
+cmp_ok(note_server_ids($other, 105, 'rowless')->{start}, '>=', $leaving->{end}, 'a dump without the spans knows the end of a shard that has left');
+none_overlap('copies on another server');
 
 done_testing();

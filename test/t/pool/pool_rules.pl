@@ -2,9 +2,9 @@
 # Needs: pgbouncer
 use strict;
 use warnings;
-use IPC::Run;
 use List::Util qw(uniq);
 use Pool qw(create_server call reserve reserve_many start_reserving note_server_ids none_overlap is_portable);
+use Pooler;
 use Server;
 use Test::More;
 
@@ -59,8 +59,9 @@ $server->sql('GRANT EXECUTE ON PROCEDURE snowflake_reserve TO web');
 is(scalar reserve_many($server, "SET ROLE web;\n" . call()), 1, 'one grant is enough');
 like($server->complaint("SET ROLE web; $_"), qr/42501/, "and does not allow $_")
   for q{SELECT snowflake_set_pool('none')}, "UPDATE $internal.pool_spans SET end_ms = 0", "TRUNCATE $internal.pool_settings",
-  "SELECT $internal.pool_claim(5, 0, 0)", "SELECT $internal.pool_fence(0)", "SELECT $internal.pool_handover()",
-  "SELECT $internal.pool_publish('{}', '{}', NULL)", 'SELECT snowflake_advance(1)';
+  "SELECT $internal.pool_claim(5, 0, 0)", "SELECT $internal.pool_extend_reach(0)", "SELECT $internal.pool_resume()", "SELECT $internal.pool_handover()",
+  "SELECT $internal.pool_write_record('{}', 1000)", "SELECT $internal.pool_try_grant(NULL, NULL, 1)", "BEGIN; LOCK $internal.pool_gate",
+  "SELECT setval('$internal.pool_reach', 0)", "SELECT $internal.pool_forget_future(0)", 'SELECT snowflake_advance(1)';
 like($server->complaint(call({ shard => 103, end => $successor->{end} + 86_400_000 })), qr/55S01/, 'an end in the far future is refused');
 is(reserve($server)->{shard}, 103, 'and changes nothing');
 
@@ -87,16 +88,7 @@ my @all = start_reserving($server->connstr('postgres'), 4, "SET default_transact
 is(scalar @all, 164, 'concurrent callers all succeed, whatever their isolation level');
 is(scalar uniq(map { $_->{shard} } @all), 160, 'each on a shard of its own');
 
-my ($host, $port, $folder) = ($server->host, $server->port, $server->basedir);
-my $pooler_port = PostgreSQL::Test::Cluster::get_free_port();
-PostgreSQL::Test::Utils::append_to_file("$folder/pgbouncer.ini", join "\n",
-	'[databases]', "postgres = host=$host port=$port user=postgres", '[pgbouncer]', "unix_socket_dir = $host",
-	"listen_port = $pooler_port", 'auth_type = any', 'pool_mode = transaction', "default_pool_size = 1\n");
-local $ENV{PATH} = "$ENV{PATH}:/usr/sbin";
-my $pooler = IPC::Run::start([ 'pgbouncer', "$folder/pgbouncer.ini" ], '<', \undef, '>&', "$folder/log");
-END { local $? = 0; $pooler->kill_kill if $pooler }
-Server::wait_until('PgBouncer listens', sub { -S "$host/.s.PGSQL.$pooler_port" });
-@all = start_reserving("host=$host port=$pooler_port dbname=postgres", 3, $renewals)->();
+@all = start_reserving(Pooler->start($server)->connstr, 3, $renewals)->();
 is(scalar @all . q{ } . uniq(map { $_->{shard} } @all), '123 120', 'so do callers that share a connection of PgBouncer');
 none_overlap('concurrent callers');
 
@@ -107,9 +99,9 @@ like($server->checked('pool'), qr/^error: the clock is .* behind/, 'and the chec
 start_reserving($server->connstr('postgres'), 1, call() x 3)->();
 step(3000);
 $held = reserve($server, $held);
-step(40 * 86_400);
+step(2000 * 86_400);
 like($server->complaint(call($held)), qr/55S02/, 'a clock that jumps far ahead is refused');
-step(-40 * 86_400);
+step(-2000 * 86_400);
 is(reserve($server, $held)->{start}, $held->{end}, 'and all is well once it is corrected');
 step(7200);
 my $early = reserve($server);

@@ -64,8 +64,8 @@ cmp_ok(reserve($server)->{start}, '>', $held->{end}, 'until that future is forgo
 
 like($server->complaint('DROP EXTENSION snowflake'), qr/pool_spans/, 'the pool keeps the extension from being dropped');
 $server->sql(set_pool('none') . q{; DROP TABLE snowflake_internal.pool_settings, snowflake_internal.pool_spans;
-	DROP EXTENSION snowflake; CREATE EXTENSION snowflake; CREATE PUBLICATION everything FOR ALL TABLES});
-like($server->complaint(set_pool('none')), qr/WARNING.*FOR ALL TABLES/, 'new tables that will be published get a warning');
+	DROP EXTENSION snowflake; CREATE EXTENSION snowflake});
+is($server->sql(q{SELECT to_regproc('snowflake_internal.pool_record')}), q{}, 'until it is empty and its tables are dropped');
 $server->stop;
 forget_spans();
 

@@ -99,7 +99,7 @@ is($server->sql("SELECT snowflake_id() > $id, snowflake_current_layout() = 'java
 
 $open = $server->session;
 $open->query_safe('BEGIN; SELECT snowflake_id(9)');
-like($server->complaint(q{SET statement_timeout = '800ms'; SELECT snowflake_set_pool('9')}), qr/57014|55P03/, 'a pool waits for a transaction that has made IDs');
+like($server->complaint(q{SET statement_timeout = '800ms'; BEGIN; SELECT snowflake_set_pool('9'); SET CONSTRAINTS ALL IMMEDIATE}), qr/57014|55P03/, 'a pool waits for a transaction that has made IDs');
 $open->query_safe('COMMIT; BEGIN; SELECT 1');
 $server->sql(q{SELECT snowflake_set_pool('9', '1 min')});
 $open->query('SELECT snowflake_id(9)');

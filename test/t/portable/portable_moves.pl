@@ -1,9 +1,8 @@
 # The ways into the portable edition that its page shows, and from it to the extension and back.
 use strict;
 use warnings;
-use Manual qw(check_examples);
+use Manual qw(check_examples example);
 use Portable;
-use PostgreSQL::Test::Utils qw(slurp_file);
 use Test::More;
 
 my $server = Portable->create('main', clock => '+0');
@@ -12,7 +11,7 @@ check_examples($server, 'manual', 'docs/portable.md');
 
 # The page's transaction needs a database that has made no ID. It runs on a table
 # whose function ran while the clock was ahead.
-my ($recipe) = slurp_file("$ENV{SOURCE_DIR}/docs/portable.md") =~ /^(BEGIN;\nSELECT snowflake_set_layout.*?^COMMIT;)/ms;
+my $recipe = example('docs/portable.md', 'instagram');
 $server->as(app => q{
 	CREATE SEQUENCE counter;
 	CREATE FUNCTION next_id() RETURNS bigint RETURN ((extract(epoch FROM clock_timestamp()) * 1000)::bigint + 60000
@@ -71,7 +70,7 @@ my ($remedy) = $server->run_file('to_extension.sql', 'postgres') =~ /55000.*Run 
 ok($remedy, 'the extension needs the shard as a setting');
 $server->sql('ALTER DATABASE postgres SET snowflake.shard_id = 5');
 like($server->run_file('to_extension.sql', 'postgres'), qr/55000.*= 1341/s, 'and not another shard');
-like($server->checked('shard_id'), qr/^warning: .* is 5, and wins over .* 1341/, 'of which the check warns');
+like($server->checked('shard_id'), qr/^warning: .* is 5, and overrides .* 1341/, 'of which the check warns');
 like($server->complaint('SELECT snowflake_set_shard(6)'), qr/55000: shard 6 would not be used/, 'no shard is recorded that would not be used');
 $server->sql($remedy);
 my $clock = 0;
@@ -124,5 +123,18 @@ is( $server->run_file('to_extension.sql', 'unrecorded')
 	  . $server->run_file('to_portable.sql', 'unrecorded')
 	  . $server->sql('SELECT snowflake_portable.recorded_old_keys()', 'unrecorded'),
 	q{}, 'a change of edition does not record the bound on small keys');
+
+$server->sql('CREATE DATABASE spread OWNER app; ALTER DATABASE spread SET snowflake.shard_id = 5');
+$server->sql(q{CREATE EXTENSION snowflake; SELECT snowflake_set_old_keys(1e13::bigint); SELECT snowflake_spread_old_keys('10-16')}, 'spread');
+my $placed = q{SELECT key, snowflake_shard(key), snowflake_decode(key)
+	FROM unnest('{-9223372036854775808, -8, -7, -1, 0, 1, 20000, 10000000000000, 10000000000001}'::bigint[]) key};
+my $as_placed = $server->sql($placed, 'spread');
+like($as_placed, qr/^-8\|16\|\(,16,\)$/m, 'the extension spreads old keys');
+for my $file (qw(to_portable.sql to_extension.sql))
+{
+	is($server->run_file($file, 'spread') . $server->sql($placed, 'spread'), $as_placed, "they keep their shards after $file");
+	next if $file ne 'to_portable.sql';
+	like($server->complaint('SELECT snowflake_set_old_keys(NULL)', 'spread'), qr/55000: cannot change the bound/, 'where the bound stays');
+}
 
 done_testing();

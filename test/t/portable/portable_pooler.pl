@@ -2,23 +2,14 @@
 # Needs: pgbouncer
 use strict;
 use warnings;
-use IPC::Run;
+use Pooler;
 use Portable;
 use Test::More;
 
 my $server = Portable->create('main');
 $server->sql('CREATE DATABASE pooled OWNER app');
-my ($host, $folder, $port) = ($server->host, $server->basedir, PostgreSQL::Test::Cluster::get_free_port());
-PostgreSQL::Test::Utils::append_to_file("$folder/pgbouncer.ini", join "\n",
-	'[databases]', "pooled = host=$host user=app port=" . $server->port,
-	'[pgbouncer]', "unix_socket_dir = $host", "listen_port = $port", 'auth_type = any', 'pool_mode = transaction',
-	'default_pool_size = 3', 'server_reset_query_always = 1', q{});
-local $ENV{PATH} = "$ENV{PATH}:/usr/sbin";
-my $pooler = IPC::Run::start([ 'pgbouncer', "$folder/pgbouncer.ini" ], '<', \undef, '>&', "$folder/log");
-END { local $? = 0; $pooler->kill_kill if $pooler }
-Server::wait_until('PgBouncer listens', sub { -S "$host/.s.PGSQL.$port" });
-
-my $pooled = "host=$host port=$port dbname=pooled";
+my $folder = $server->basedir;
+my $pooled = Pooler->start($server, user => 'app', size => 3, conf => ['server_reset_query_always = 1'])->connstr('pooled');
 is($server->run_file('snowflake.sql', 'pooled', '-d', $pooled), q{}, 'the file installs');
 $server->as(app => 'SELECT snowflake_set_shard(5); CREATE TABLE photos (id bigint PRIMARY KEY DEFAULT snowflake_id(), n integer)', 'pooled');
 $server->command_ok([ qw(pgbench -n -c 16 -t 30 -f), write_script(), $pooled ], '16 clients share three connections');

@@ -1,6 +1,7 @@
 # The portable edition never gives a stored ID again, and no call waits for another's transaction.
 use strict;
 use warnings;
+use IPC::Run;
 use Portable;
 use Test::More;
 
@@ -27,14 +28,16 @@ is($server->sql('SELECT DISTINCT snowflake_shard(id) FROM taken'), '5', 'and no 
 my $holder = $server->session;
 $holder->query_safe('BEGIN; LOCK snowflake_portable.gate IN SHARE UPDATE EXCLUSIVE MODE');
 $server->set_clock('+4');
-like($server->complaint(q{SET lock_timeout = '50ms'; SELECT snowflake_id()}), qr/55P03/, 'a new tick opens only behind the gate');
+my $impatient = q{SET lock_timeout = '1ms'; SET statement_timeout = '1s';};
+like($server->complaint("$impatient SELECT snowflake_$_"), qr/57014/, "$_ waits behind the gate, whatever the lock_timeout")
+  for 'id()', 'advance(1)';
 $holder->query_safe('COMMIT');
 $server->set_clock('2030-01-01 00:00:00');
 $server->sql('SELECT snowflake_advance(snowflake_first_id(now()) - 1)');
 my $latest = $server->next_id;
 $holder->query_safe('BEGIN; LOCK snowflake_portable.gate IN SHARE UPDATE EXCLUSIVE MODE');
 $server->set_clock('2030-01-01 00:00:00.005');
-is($server->sql("SET lock_timeout = '50ms'; SELECT snowflake_id() - $latest"), 1, 'but a call whose word is a moment old does not queue');
+is($server->sql("SET statement_timeout = '1min'; SELECT snowflake_id() - $latest"), 1, 'but a call whose word is a moment old does not queue');
 $holder->quit;
 $server->set_clock('+4');
 $server->sql('SELECT snowflake_reset_horizon(); SELECT snowflake_id()');
@@ -44,13 +47,13 @@ my $id = $server->stored_id('plain');
 for my $level ('READ COMMITTED', 'REPEATABLE READ', 'SERIALIZABLE')
 {
 	my @sessions = map { $server->session('plain') } 1, 2;
-	$_->query_safe("SET lock_timeout = '1ms'; BEGIN ISOLATION LEVEL $level; SELECT 1") for @sessions;
+	$_->query_safe("SET statement_timeout = '1min'; BEGIN ISOLATION LEVEL $level; SELECT 1") for @sessions;
 	my @ids = map { $_->query_safe("SELECT max(id) FROM (($bulk) UNION ALL SELECT snowflake_nextval_batch(9)) made(id)") } (@sessions) x 2;
 	is_deeply(\@ids, [ sort { $a <=> $b } @ids ], "open transactions take turns under $level");
 	$_->query_safe('COMMIT'), $_->quit for @sessions;    ## no critic (ProhibitCommaSeparatedStatements)
 }
 $server->sql("BEGIN; INSERT INTO stored $bulk; PREPARE TRANSACTION 'held'", 'plain');
-is($server->complaint("SET lock_timeout = '1ms'; $bulk", 'plain'), q{}, 'a prepared transaction holds no one up');
+is($server->complaint("SET statement_timeout = '1min'; $bulk", 'plain'), q{}, 'a prepared transaction holds no one up');
 like($server->complaint("BEGIN; SAVEPOINT s; SET LOCAL statement_timeout = 20; SELECT count(snowflake_nextval_batch) FROM snowflake_nextval_batch(1e8::bigint)", 'plain'),
 	qr/57014/, 'a batch can be cancelled');
 
@@ -105,18 +108,36 @@ for my $script (q{SELECT setval(s, v + 1000) FROM earlier;}, q{SELECT setval(s, 
 		't', "nor does a script that sets both sequences: $script");
 }
 
+# The lines of a data-only dump, in one transaction, within a tick that has had IDs.
+$server->sql('SELECT snowflake_id()', 'coarse');
+IPC::Run::run([ qw(pg_dump -a), $server->connstr('coarse') ], '>', \my $seed);
+$seed = join "\n", 'BEGIN;', $seed =~ /^SELECT pg_catalog[.]setval.*/mg, 'COMMIT;';
+for my $later (qw(+5 +40d))
+{
+	$server->set_clock($later);
+	for my $between (q{}, 'SELECT snowflake_advance(snowflake_first_id(now()) - (2::bigint << 23));')
+	{
+		is($server->sql("SELECT max(id) AS latest FROM snowflake_nextval_batch(1024) id \\gset
+			SELECT max(snowflake_id()) AS latest FROM generate_series(1, 300) \\gset
+\\o /dev/null\n$seed $between\n\\o\nSELECT snowflake_id() > :latest", 'coarse'),
+			't', "nor does a seed file at $later $between");
+	}
+}
+
 $server->set_clock('+10');
 $id = $server->stored_id('plain');
-$server->set_clock('+40d');
+$server->set_clock('+2000d');
 like($server->complaint('SELECT snowflake_id()', 'plain'), qr/55S02: the clock has jumped/, 'a clock that jumps ahead is refused');
 like($server->checked('clock'), qr/^error: the clock has jumped/, 'the check says so');
 $server->set_clock('+11');
 is($server->sql(q{SELECT snowflake_timestamp(snowflake_id()) < now() + '1 min'}, 'plain'), 't', 'the refusal changed nothing');
-$server->set_clock('+25d');
-like($server->checked('clock'), qr/^warning: no ID was made since/, 'the check warns of a long idle time');
-$server->set_clock('+40d');
+$server->sql('CREATE DATABASE aged TEMPLATE plain');
+$server->set_clock('+1800d');
+$server->issues_above($id, 'IDs go on after almost five idle years', 'aged');
+is($server->sql(q{SELECT status FROM snowflake_check() WHERE name = 'clock'}), 'ok', 'of which the check thinks nothing');
+$server->set_clock('+2000d');
 $server->sql('SELECT snowflake_advance(snowflake_first_id(now()))', 'plain');
-$server->issues_above($id, 'after which the hint\'s statement lets IDs go on', 'plain');
+$server->issues_above($id, 'after more, the hint\'s statement lets them go on', 'plain');
 $server->restart;
 like($server->next_id, qr/^\d+\z/, 'as a restart does');
 

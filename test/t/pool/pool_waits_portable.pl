@@ -1,0 +1,6 @@
+# pool_waits.pl, on the portable edition.
+use strict;
+use warnings;
+use Pool qw(run_on_portable);
+
+run_on_portable('pool_waits.pl');
