@@ -3,6 +3,21 @@
 CREATE FUNCTION snowflake_internal.id_bound() RETURNS bigint LANGUAGE sql VOLATILE PARALLEL UNSAFE
     RETURN @extschema@.snowflake_id_bound();
 
+-- For a sealed source: a bound on the shards' IDs, including those that applications have made. One of
+-- them may have joined the pool since the last check, but none can be reserved from now on.
+CREATE FUNCTION snowflake_internal.final_id_bound(moving int4multirange) RETURNS bigint
+    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, snowflake_internal, pg_temp AS $$
+DECLARE
+    obstacle record;
+BEGIN
+    FOR obstacle IN SELECT * FROM pool_obstacles(moving) LOOP
+        RAISE object_not_in_prerequisite_state USING HINT = obstacle.remedy,
+            MESSAGE = format('cannot move shards %s: %s', show_shards(moving), obstacle.problem);
+    END LOOP;
+    RETURN greatest(id_bound(), first_id(least(clock_timestamp(), pool_time(pool_reach_ms()))));
+END
+$$;
+
 -- Returns with the tables' writers held until the transaction ends, and all their writes on the target.
 -- It holds them only if the target has just been quick enough, and lets them go if it is not again.
 -- `outlasts` is whether to wait for a long transaction, which holds up nobody.
@@ -166,14 +181,16 @@ DECLARE
     m CONSTANT move := outgoing(request.shards);
     deadline timestamptz := h.held_at + request.max_pause;
     was_asked boolean := false;
+    bound bigint;
     failure text[];
     hint text;
 BEGIN
     BEGIN
         PERFORM defer_cancel(false), revoke_windows(), await_standbys(h.standbys, deadline);
+        bound := final_id_bound(m.shards);
         was_asked := true;
         PERFORM ask('target', format('SELECT take_over(%L, %s, %L, %L, %s, %L); COMMIT', m.name, h.round,
-                                     h.target_unsealing, m.id_shards, id_bound(),
+                                     h.target_unsealing, m.id_shards, bound,
                                      extract(epoch FROM deadline - clock_timestamp()) || ' s'), '{}', deadline);
     EXCEPTION WHEN OTHERS OR query_canceled THEN
         GET STACKED DIAGNOSTICS hint = PG_EXCEPTION_HINT;

@@ -93,6 +93,22 @@ BEGIN
 END
 $$;
 
+-- No seal stops an application that has reserved one of the shards, here or in another database.
+CREATE FUNCTION snowflake_internal.pool_obstacles(shards int4multirange)
+    RETURNS TABLE (problem text, remedy text)
+    LANGUAGE sql VOLATILE STRICT PARALLEL UNSAFE
+    SET search_path = pg_catalog, snowflake_internal, pg_temp AS $$
+    WITH notes AS (SELECT * FROM pool_read_notes(pool_recorded_note()))
+    SELECT format('the pool has shards %s', show_shards(shards * pooled)),
+           'Applications make IDs on them. Take them out with snowflake_set_pool().'
+    FROM (SELECT pooled_shards() UNION SELECT pooled FROM notes WHERE is_kept) pools(pooled)
+    WHERE shards && pooled
+    UNION
+    SELECT format('applications may still have shards %s, which have left the pool', show_shards(shards * removed)),
+           format('Wait until %s, when their reservations have ended.', pool_time(removed_end_ms))
+    FROM notes WHERE shards && removed AND removed_end_ms > pool_ms(clock_timestamp())
+$$;
+
 -- What makes a seal of these keys no seal of the shards. It reads only the catalog.
 CREATE FUNCTION snowflake_internal.seal_obstacles(shards int4multirange,
         keys snowflake_internal.move_key[])
@@ -106,9 +122,7 @@ CREATE FUNCTION snowflake_internal.seal_obstacles(shards int4multirange,
     WHERE child_moves IS NULL AND NOT EXISTS (
         SELECT FROM seals() s WHERE s.relation = child AND s.shards @> seal_obstacles.shards)
     UNION ALL
-    SELECT 'shards', format('the pool has shards %s', show_shards(pooled)),
-           'Applications make IDs on them. Take them out with snowflake_set_pool().'
-    FROM (SELECT shards * pooled_shards()) shared(pooled) WHERE NOT isempty(pooled)
+    SELECT 'shards', problem, remedy FROM pool_obstacles(shards)
     UNION ALL
     SELECT 'tables', format('Citus manages %s', relation), 'Move its shards with Citus.'
     FROM unnest(keys) WHERE is_citus_table(relation)

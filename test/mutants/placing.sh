@@ -11,3 +11,7 @@ mutant spread-bound placing '^not ok.*but not to' src/ids/old_keys.cpp \
   '  require_same_shards(found, largest);' ''
 mutant spread-after-move move_beside '^not ok.*so is their bound' src/sharding/placing/spread.sql \
   'CASE WHEN has_moved_shards()' 'CASE WHEN false'
+mutant move-reserved move_beside '^not ok.*that an application has' src/sharding/move_handover.sql \
+  'FROM pool_obstacles(moving) LOOP' 'FROM pool_obstacles(moving) WHERE false LOOP'
+mutant move-above-spans move_beside '^not ok.*whatever its clock' src/sharding/move_handover.sql \
+  'pool_time(pool_reach_ms())' 'pool_time(0)'

@@ -7,8 +7,8 @@ use Test::More;
 
 my $one = Move::server(one => '0-7,100-103', conf => ["snowflake.shard_id = '0-4'"]);
 Move::skip_without_row_filters($one);
-my $two = Move::server(two => '8');
-my $move = Move->new($one, $two, keys => '{users.id, photos.user_id, teams.id, notes.team_id}');
+my $two = Move::server(two => '8', clock => '-60');
+my $move = Move->new($one, $two, keys => '{users.id, photos.user_id, teams.id, notes.team_id}', more => q{, max_pause => '1 min'});
 Move::fill($one);
 
 # Old keys keep their shards through a conversion.
@@ -36,16 +36,24 @@ $one->sql(q{SELECT snowflake_set_pool('6', '3 seconds')});
 like($move->attempt('move'), qr/55000.*the pool has shards 6/s, 'so is a pool that does');
 $one->sql(q{SELECT snowflake_set_pool('none')});
 
-# Both come back when the checks are over, and the application has a span that outlasts the handover.
-my ($release, $running) = $move->pause_before_seal;
+# An application reserves a moving shard while the source is being sealed, after the last check.
 my $ranged = $one->session;
 $ranged->query_safe(q{SET snowflake.shard_id = '3-5'; SELECT count(snowflake_id()) FROM generate_series(1, 10000)});
-$one->sql(q{SELECT snowflake_set_pool('6', '20 seconds')});
+my ($release, $running) = $move->pause_before_seal;
+my $writer = $one->session;
+$writer->query_safe('BEGIN; LOCK users IN ROW EXCLUSIVE MODE');
+$release->();
+$one->wait_for(q{SELECT count(*) > 0 FROM pg_locks WHERE relation = 'users'::regclass AND mode = 'ShareUpdateExclusiveLock'});
+$two->wait_for(q{SELECT count(*) > 0 FROM pg_stat_activity WHERE state = 'idle in transaction'});
+$one->wait_for(q{SELECT count(*) > 0 FROM pg_stat_activity WHERE query LIKE '%handing over' AND wait_event IN ('virtualxid', 'PgSleep')});
+$one->sql(q{SELECT snowflake_set_pool('6', '10 seconds')});
 my (undef, $end_ms) = reserve();
 $one->sql(q{SELECT snowflake_set_pool('none')});
-$release->();
-is($running->(), q{}, 'the move succeeds once the shard has left the pool');
-cmp_ok($two->sql('SELECT extract(epoch FROM snowflake_timestamp(snowflake_id(6))) * 1000'), '>=', $end_ms, 'the target makes no ID inside that span');
+$writer->quit;
+like($running->(), qr/55000.*may still have shards 6.*unsealed/s, 'the target does not take over a shard that an application has');
+$one->wait_for("SELECT extract(epoch FROM clock_timestamp()) * 1000 > $end_ms");
+is($move->attempt('move'), q{}, 'it does when the reservation has ended');
+cmp_ok($two->sql('SELECT extract(epoch FROM snowflake_timestamp(snowflake_id(6))) * 1000'), '>=', $end_ms, 'and goes on above it, whatever its clock');
 is($ranged->query(q{DO $$ BEGIN PERFORM snowflake_id(); EXCEPTION WHEN SQLSTATE '55S03' THEN SET application_name = refused; END $$; SHOW application_name}),
 	'refused', 'a connection whose range has lost shards makes no IDs');
 $ranged->quit;
