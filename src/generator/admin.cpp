@@ -47,7 +47,7 @@ bool needs_change(const Layout& layout, LOCKMODE mode) {
   if (conflicts) {
     fail({ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
           psprintf("cannot change the layout to \"%s\"", show_layout(layout)),
-          "If none of those IDs is kept anywhere, call snowflake_reset_horizon() first.",
+          "If you keep none of those IDs, call snowflake_reset_horizon() first.",
           "This database has made IDs in another layout, and new ones could repeat them."});
   }
   // The layout says which keys are old, and how many shards there are.

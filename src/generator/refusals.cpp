@@ -27,7 +27,7 @@ Problem shard_out_of_range(const char* shard, int64_t shard_count) {
 Problem id_out_of_range(int64_t id, int64_t last_id) {
   return {ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE, psprintf("ID %s is out of range", show_number(id)),
           id < 0 ? "Snowflake IDs are never negative."
-                 : psprintf("This layout's IDs end at %s. Was the ID made in another?",
+                 : psprintf("This layout's IDs end at %s. Check whether the ID has another layout.",
                             show_number(last_id))};
 }
 

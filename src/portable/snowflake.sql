@@ -335,7 +335,7 @@ CREATE FUNCTION snowflake_portable.bad_id(id bigint, last_id bigint) RETURNS big
 BEGIN
     RAISE numeric_value_out_of_range USING MESSAGE = format('ID %s is out of range', id),
         HINT = CASE WHEN id < 0 THEN 'Snowflake IDs are never negative.'
-                    ELSE format('This layout''s IDs end at %s. Was the ID made in another%s', last_id, chr(63)) END;
+                    ELSE format('This layout''s IDs end at %s. Check whether the ID has another layout.', last_id) END;
 END $$;
 
 CREATE FUNCTION snowflake_portable.bad_fields(created_at timestamptz, shard bigint, sequence bigint,
@@ -1371,7 +1371,7 @@ BEGIN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('cannot change the layout to "%s"', layout.printed),
             DETAIL = 'This database has made IDs in another layout, and new ones could repeat them.',
-            HINT = 'If none of those IDs is kept anywhere, call snowflake_reset_horizon() first.';
+            HINT = 'If you keep none of those IDs, call snowflake_reset_horizon() first.';
     END IF;
 END $$;
 

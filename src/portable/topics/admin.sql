@@ -37,7 +37,7 @@ BEGIN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('cannot change the layout to "%s"', layout.printed),
             DETAIL = 'This database has made IDs in another layout, and new ones could repeat them.',
-            HINT = 'If none of those IDs is kept anywhere, call snowflake_reset_horizon() first.';
+            HINT = 'If you keep none of those IDs, call snowflake_reset_horizon() first.';
     END IF;
 END $$;
 

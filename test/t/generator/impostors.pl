@@ -106,7 +106,7 @@ SELECT HOME.snowflake_set_pool('POOL'::text, '1 min'::interval, NULL::timestampt
 CALL HOME.snowflake_reserve(NULL::integer, NULL::bigint, NULL::bigint, NULL::bigint, NULL::text);
 SELECT * FROM HOME.snowflake_seal('3'::text, '{app.events.id}'::text[], NULL::name);
 SELECT * FROM HOME.snowflake_checksum('3'::text, '{app.events.id}'::text[]), HOME.snowflake_check(), HOME.snowflake_shards();
-SELECT statement FROM HOME.snowflake_remove_sealed('3'::text, '{app.events.id}'::text[]) \gexec
+SELECT statement FROM HOME.snowflake_remove_sealed('3'::text, '{app.events.id}'::text[], true) \gexec
 SELECT * FROM HOME.snowflake_unseal('3'::text, '{app.events.id}'::text[]);
 INSERT INTO HOME.snowflake_lease_holders VALUES (pg_catalog.gen_random_uuid(), 'restored', 1, 1, 1, 1);
 SELECT * FROM HOME.snowflake_lease(pg_catalog.gen_random_uuid(), 'holder'::text, 1::bigint, '{[1,3)}'::int4multirange, false,

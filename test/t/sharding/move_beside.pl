@@ -23,7 +23,7 @@ is($one->sql('INSERT INTO notes (team_id) VALUES (13) RETURNING snowflake_shard(
 
 # A parent that an application has made on a shard of the pool.
 sub reserve { return (split /[|]/, $one->sql('CALL snowflake_reserve()'))[ 0, 2 ] }
-$one->sql(q{SELECT snowflake_set_pool('100-103')});
+$one->sql(q{SELECT snowflake_set_pool('100-103', '3 seconds')});
 my ($lent) = reserve();
 my $team = $one->sql("INSERT INTO teams VALUES (snowflake_compose(now(), $lent, 0)) RETURNING id");
 like($one->complaint("INSERT INTO notes (team_id) VALUES ($team)"), qr/55S03.*pool/s, 'a colocated key is not made on a lent shard');
@@ -51,7 +51,7 @@ my (undef, $end_ms) = reserve();
 $one->sql(q{SELECT snowflake_set_pool('none')});
 $writer->quit;
 like($running->(), qr/55000.*may still have shards 6.*unsealed/s, 'the target does not take over a shard that an application has');
-$one->wait_for("SELECT extract(epoch FROM clock_timestamp()) * 1000 > $end_ms");
+$one->wait_for("SELECT count(*) = 0 FROM snowflake_check_move('4-7', '$move->{keys}') WHERE detail ^@ 'applications'");
 is($move->attempt('move'), q{}, 'it does when the reservation has ended');
 cmp_ok($two->sql('SELECT extract(epoch FROM snowflake_timestamp(snowflake_id(6))) * 1000'), '>=', $end_ms, 'and goes on above it, whatever its clock');
 is($ranged->query(q{DO $$ BEGIN PERFORM snowflake_id(); EXCEPTION WHEN SQLSTATE '55S03' THEN SET application_name = refused; END $$; SHOW application_name}),
