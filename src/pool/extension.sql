@@ -45,8 +45,7 @@ CREATE FUNCTION snowflake_internal.pool_recorded_note() RETURNS text
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, snowflake_internal, pg_temp
 AS $$
 BEGIN
-    RETURN (SELECT split_part(prosrc, '''', 2) FROM pg_proc
-            WHERE proname = 'pool_record' AND pronamespace = 'snowflake_internal'::regnamespace);
+    RETURN split_part(pg_get_functiondef(to_regprocedure('snowflake_internal.pool_record()')), '''', 2);
 END
 $$;
 

@@ -17,10 +17,15 @@ AS $$SELECT coalesce(show_shards(shards), 'none')$$;
 CREATE FUNCTION snowflake_internal.pool_noted_shards(list text) RETURNS int4multirange
     LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, snowflake_internal, pg_temp
 AS $$
+DECLARE
+    shards int4multirange := '{}';
+    run text;
 BEGIN
-    RETURN (SELECT coalesce(range_agg(int4range(split_part(run, '-', 1)::integer,
-                                                split_part(run, '-', -1)::integer, '[]')), '{}')
-            FROM string_to_table(nullif(list, 'none'), ',') run);
+    FOREACH run IN ARRAY coalesce(string_to_array(nullif(list, 'none'), ','), '{}') LOOP
+        shards := shards + int4multirange(
+            int4range(split_part(run, '-', 1)::integer, split_part(run, '-', -1)::integer, '[]'));
+    END LOOP;
+    RETURN shards;
 END
 $$;
 

@@ -5,9 +5,9 @@ CREATE FUNCTION snowflake_internal.pool_has_logged_tables() RETURNS boolean
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, snowflake_internal, pg_temp
 AS $$
 BEGIN
-    RETURN pool_exists() AND EXISTS (
-        SELECT FROM pg_class
-        WHERE oid = to_regclass('snowflake_internal.pool_spans') AND relpersistence = 'p');
+    -- Every grant asks, mostly on a new connection, where a query of pg_class is slow to plan.
+    RETURN pg_relation_is_publishable(to_regclass('snowflake_internal.pool_spans')) IS TRUE
+       AND pool_exists();
 END
 $$;
 

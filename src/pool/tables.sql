@@ -3,11 +3,9 @@
 
 -- A restore adds the keys after the rows, so the tables count as missing until it has got that far.
 CREATE FUNCTION snowflake_internal.pool_exists() RETURNS boolean
-    LANGUAGE sql STABLE PARALLEL SAFE SET search_path = pg_catalog, snowflake_internal, pg_temp
-AS $$
-    SELECT to_regclass('snowflake_internal.pool_settings_pkey') IS NOT NULL
-       AND to_regclass('snowflake_internal.pool_spans_pkey') IS NOT NULL
-$$;
+    LANGUAGE sql STABLE PARALLEL SAFE
+    RETURN pg_catalog.to_regclass('snowflake_internal.pool_settings_pkey') IS NOT NULL
+       AND pg_catalog.to_regclass('snowflake_internal.pool_spans_pkey') IS NOT NULL;
 
 -- No publication carries an unlogged table. A crash empties it, and a standby cannot read it.
 CREATE FUNCTION snowflake_internal.pool_create_tables() RETURNS void

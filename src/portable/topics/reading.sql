@@ -80,10 +80,16 @@ CREATE FUNCTION snowflake_portable.range_last(since timestamptz, until timestamp
 
 -- Keys up to this one are taken for a sequence's, and have no time: those below 2^32, and those of
 -- the layout's first minute, but never more than its first day. The extension has the same rule.
+-- The planner calls it for each query by time, and would plan a body in SQL anew each time.
 CREATE FUNCTION snowflake_portable.largest_small_key(layout snowflake_portable.layout) RETURNS bigint
-    LANGUAGE sql IMMUTABLE PARALLEL SAFE
-    RETURN least(greatest(first_id_at(time_at((layout).epoch_ms + 60000), layout), 4294967296),
-                 first_id_at(time_at((layout).epoch_ms + 86400000), layout)) - 1;
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path FROM CURRENT AS $$
+DECLARE
+    minute CONSTANT bigint := 59999 / layout.tick_ms + 1;
+    day CONSTANT bigint := 86399999 / layout.tick_ms + 1;
+BEGIN
+    RETURN least(greatest(CASE WHEN minute > layout.last_tick THEN layout.last_id ELSE minute << layout.low_bits END, 4294967296),
+                 CASE WHEN day > layout.last_tick THEN layout.last_id ELSE day << layout.low_bits END) - 1;
+END $$;
 
 CREATE FUNCTION @home@.snowflake_old_keys() RETURNS bigint
     LANGUAGE sql STABLE PARALLEL SAFE RETURN greatest(largest_small_key(recorded_layout()), recorded_old_keys());
