@@ -19,6 +19,7 @@ CREATE TYPE snowflake_internal.move AS (
     peer_lineage text,
     sync_slots text,            -- a pattern for the slots of the first copy
     round integer,              -- the target takes over only in its latest round
+    is_used boolean,            -- whether the source has deleted its rows on this receipt
     started_at timestamptz,
     changed_at timestamptz);
 

@@ -10,6 +10,7 @@ CREATE PROCEDURE snowflake_internal.end_replication(moving pg_catalog.int4multir
 BEGIN
     PERFORM snowflake_internal.tell_target(moving, 'SELECT unsubscribe(%L)');
     CALL snowflake_internal.end_publishing(moving);
+    COMMIT;
     PERFORM snowflake_internal.tell_target(moving, 'CALL drop_empty_seals()');
 END
 $$;
@@ -84,6 +85,13 @@ BEGIN
     END IF;
     -- This reads the receipt.
     PERFORM raise_failure(settle_move(moving));
+    IF ask('target', 'SELECT has_receipt_lapsed($1)', ARRAY[m.name])::boolean
+       AND table_with_rows(moving, keys_of(m)) IS NOT NULL THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('the target has moved shards %s on since this move was finished', show_shards(moving)),
+            DETAIL = 'This server is an old copy of the source, and its rows may be the last ones.',
+            HINT = 'Find the server that owns the shards now, and compare its rows with those here.';
+    END IF;
     PERFORM ask('target', 'SELECT await_standbys(0, clock_timestamp() + interval ''5 s'')');
     IF list_statement() IS NOT NULL OR ask('target', 'SELECT list_statement()') IS NOT NULL THEN
         RAISE object_not_in_prerequisite_state USING HINT = 'Call snowflake_move() again.',
@@ -126,6 +134,7 @@ BEGIN
             EXECUTE statement;
             COMMIT;
         END LOOP;
+        PERFORM snowflake_internal.tell_target(moving, 'SELECT use_receipt(%L)');
         PERFORM snowflake_internal.set_state(moving, 'finished');
         COMMIT;
     END IF;

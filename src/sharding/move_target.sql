@@ -178,6 +178,25 @@ BEGIN
 END
 $$;
 
+CREATE FUNCTION snowflake_internal.use_receipt(move_name text) RETURNS void
+    LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, snowflake_internal, pg_temp AS $$
+DECLARE
+    m move := incoming_in(move_name, '{received}');
+BEGIN
+    m.is_used := true;
+    PERFORM save_move(m, m.state);
+END
+$$;
+
+-- Once the source has finished, the shards can leave here and return to it. An old standby of the source
+-- that is promoted then may have the last copy, and must not delete it on the same receipt.
+CREATE FUNCTION snowflake_internal.has_receipt_lapsed(move_name text) RETURNS boolean
+    LANGUAGE sql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, snowflake_internal, pg_temp AS $$
+    SELECT EXISTS (SELECT FROM incoming(move_name) receipt, moves() later
+                   WHERE receipt.is_used AND later.role = 'source' AND later.state <> 'cancelled'
+                     AND later.shards && receipt.shards AND later.started_at > receipt.started_at)
+$$;
+
 -- The source drops the slot. Without one, DROP SUBSCRIPTION can run in a transaction.
 CREATE FUNCTION snowflake_internal.unsubscribe(move_name text) RETURNS void
     LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE

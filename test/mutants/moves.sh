@@ -88,6 +88,7 @@ mutant move-source-references move_refusals '^not ok.*made during the copy' "$ha
 mutant move-receipt move_failover '^not ok.*does not finish' "$ends" \
   "    -- This reads the receipt.
     PERFORM raise_failure(settle_move(moving));" ''
+mutant move-old-receipt move '^not ok.*an old copy of the source' "$target" 'WHERE receipt.is_used AND' 'WHERE false AND'
 mutant move-finish-early move_pause '^not ok.*nor finished' "$ends" "ELSIF m.state NOT IN ('handed over', 'removing')" 'ELSIF false'
 mutant move-cancel-late move_pause '^not ok.*receipt forbids' "$ends" "IF there = 'received' OR" 'IF'
 mutant move-late-partition move_tables '^not ok.*came after the handover' "$ends" 'WHERE leaf <> ALL (m.leaves)' 'WHERE false'

@@ -80,6 +80,7 @@ like($move->attempt('finish', q{}), qr/55000.*refused a write/, 'a client with t
 $one->sql("CREATE TABLE late () INHERITS (users); INSERT INTO late VALUES ($last_id)");
 like($move->attempt('finish'), qr/55000.*cannot remove/, 'so does a row that DDL has brought since');
 $one->sql('DROP TABLE late');
+$one->backup('unfinished');
 $move->run(qw(finish finish));
 is(Move::shards_held($one, $two), '{0,1,2,3}|{[0,4)} {4,5,6,7}|{[4,9)}', 'each server has its shards');
 is($one->complaint('BEGIN; TRUNCATE photos; ROLLBACK'), q{}, 'the source can be truncated again');
@@ -91,6 +92,8 @@ is($stop_writers->(), q{}, 'the application ran throughout');
 is(Move::shards_held($one, $two), '{0,1,2,3,4,5,6,7}|{[0,8)} |{[8,9)}', 'the shards are back');
 like($move->attempt('finish'), qr/55000.*not the source/, 'where the first move cannot be finished again');
 is($one->sql(q{SELECT count(*) FROM photos WHERE caption IS NULL}), 1000, 'with the rows from before');
+my $stale = Server->create('stale', copy_of => $one, backup => 'unfinished');
+like($move->with(source => $stale)->attempt('finish'), qr/55000.*has moved shards 4-7 on/, 'nor by an old copy of the source');
 Move::audit($application, 'the ledger agrees');
 
 done_testing();
