@@ -206,7 +206,7 @@ BEGIN
     END LOOP;
     PERFORM report_progress(m.shards, CASE
         WHEN tables_left = 0 THEN format('the target is %s behind', pg_size_pretty(lag_bytes))
-        ELSE format('copied %s of %s tables, and %s rows of the next', tables - follow_copy.tables_left, tables,
+        ELSE format('copied %s of %s tables, and %s rows of the next', tables - tables_left, tables,
                     coalesce(rows_copying, 0)) END)
     FROM (SELECT lag_bytes, tables, rows_copying FROM move_progress() WHERE name = m.name AND role = 'source') progress;
     RETURN false;

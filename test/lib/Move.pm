@@ -125,7 +125,7 @@ sub pause_by
 	$holder->query_safe("BEGIN; LOCK users IN $mode MODE");
 	$target->sql(q{ALTER SYSTEM RESET max_sync_workers_per_subscription; SELECT pg_reload_conf()});
 	$source->wait_for("SELECT count(*) > 0 FROM pg_stat_activity WHERE query LIKE 'snowflake: %$step'");
-	$self->{$side}->wait_for(q{SELECT count(*) > 0 FROM pg_stat_activity WHERE wait_event IN ('virtualxid', 'PgSleep')});
+	$self->{$side}->wait_for(q{SELECT count(*) > 0 FROM pg_stat_activity WHERE wait_event IN ('virtualxid', 'relation', 'PgSleep')});
 	return sub { $holder->quit }, $running;
 }
 

@@ -1,4 +1,4 @@
-# The examples of the page on moving shards.
+# The examples of the page on moving shards, and what it says of a copy that is slow or fails.
 use strict;
 use warnings;
 use Manual qw(example);
@@ -20,9 +20,16 @@ sub run_example
 }
 
 is(join(q{ }, run_example('move-check') =~ /^\w+[|](\w+)/mg), 'ok ok ok ok ok', 'the dry run finds nothing');
-my ($release, $running) = Move->new($one, $two, more => ", '{countries}'")->pause_after_copy;
+my $move = Move->new($one, $two, more => ", '{countries}'");
+$two->sql(q{ALTER TABLE users ADD CONSTRAINT odd CHECK (name <> 'user')});
+like($move->attempt('move'), qr/55000: the copy has stopped.*target's log has the cause/s, 'a failure of the subscription ends the call');
+$two->sql('ALTER TABLE users DROP CONSTRAINT odd');
+$move->run('cancel');
+
+# The lock holds the copy up until the call has reported its progress.
+my ($release, $running) = $move->pause_by(target => 'SHARE', 'copied 1 of 2 tables%');
 $one->sql('SELECT pg_cancel_backend(pid) FROM snowflake_moves');
-$running->();
+like($running->(), qr/57014/, 'a long copy reports its progress, and goes on');
 $release->();
 like($one->checked('moves'), qr/^warning: .*has stopped/, 'the check reports a move that has stopped');
 run_example('move-cancel');
