@@ -12,8 +12,8 @@ use Test::More;
 
 my $registry = Server->create_released('registry', '1.2');
 $registry->sql('CREATE ROLE leaser LOGIN; GRANT EXECUTE ON FUNCTION snowflake_lease TO leaser');
-my $shards = q{snowflake.shards = '0-15'};
-my $server = Server->create_released('main', '1.2', conf => [ leasing_from($registry), $shards, 'client_min_messages = error' ]);
+my @conf = (q{snowflake.shards = '0-15'}, 'client_min_messages = error');
+my $server = Server->create_released('main', '1.2', conf => [ leasing_from($registry), @conf ]);
 my $large = 4_000_000_000_000_000;
 $server->sql(
 	qq{SELECT snowflake_set_layout('instagram'), snowflake_create_key('urls');
@@ -71,7 +71,7 @@ sub goes_on
 {
 	my ($target, $database, $name) = @_;
 	return subtest $name => sub {
-		is($target->complaint("SET client_min_messages = error; BEGIN; $writes COMMIT", $database), q{}, 'it takes writes');
+		is($target->complaint("BEGIN; $writes COMMIT", $database), q{}, 'it takes writes');
 		is($target->sql($stored, $database), $as_stored, 'the layout, the stored key and the old keys are as they were');
 		like($target->complaint('SELECT snowflake_id(10)', $database), qr/55S03/, 'the server stays off the pool');
 		my $next = renew($target, undef, $database);
@@ -88,7 +88,7 @@ sub stays_sealed
 sub finishes_converting
 {
 	my ($target, $database, $name) = @_;
-	$target->sql('SET client_min_messages = error; ' . online($conversion) . ' \gexec', $database);
+	$target->sql(online($conversion) . ' \gexec', $database);
 	return like($target->sql("$counts, pg_typeof(id) FROM under_way LIMIT 1", $database), qr/^(\d+)\|\1\|bigint\z/,
 		"the conversion finishes with every row $name");
 }
@@ -131,7 +131,7 @@ for my $database (sort keys %inferred)
 
 for my $dump (qw(before after))
 {
-	my $restored = Server->create("restored_$dump", conf => [$shards]);
+	my $restored = Server->create("restored_$dump", conf => \@conf);
 	$restored->sql('CREATE DATABASE shop');
 	$restored->command_ok([ qw(psql -X -v ON_ERROR_STOP=1 -f), $server->basedir . "/$dump.sql", 'shop' ], "the dump from $dump the update restores");
 	finishes_converting($restored, 'shop', 'after that restore');
@@ -139,7 +139,7 @@ for my $dump (qw(before after))
 	$restored->stop;
 }
 
-my $upgraded = Server->create('upgraded', conf => [$shards]);
+my $upgraded = Server->create('upgraded', conf => \@conf);
 my $id = $server->next_id;
 $upgraded->upgrade_from($server);
 $upgraded->issues_above($id, 'after pg_upgrade, IDs go on above the old ones');
