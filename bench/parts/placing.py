@@ -22,8 +22,8 @@ def measure(size: Size) -> Table:
 
     def load(table: str) -> float:
         make_tables()
-        return PLACED.seconds(
-            f"INSERT INTO {table} (tenant_id) SELECT n % 1000 FROM generate_series(1, {size.rows}) n")
+        return PLACED.seconds(f"INSERT INTO {table} (tenant_id) "
+                              f"SELECT n % 1000 FROM generate_series(1, {size.rows}) n")
 
     def single_rows() -> float:
         progress("single rows with and without snowflake_colocate")

@@ -15,6 +15,9 @@ namespace {
 
 constexpr const char* kHowToSetShard =
     "Run SET snowflake.shard_id = 1, or set it in postgresql.conf. Give each server its own.";
+constexpr const char* kHowToSetListedShard =
+    "Set it to a shard that only this server has, or name the shard in the call. "
+    "snowflake_shards() lists this server's shards.";
 
 Problem invalid_shard_id(const char* hint, const char* detail) {
   return {ERRCODE_INVALID_PARAMETER_VALUE,
@@ -105,15 +108,17 @@ Problem ShardRights::not_owned(int64_t shard) const {
             describe_fault(list)};
   }
   const char* message = psprintf("shard %s is not owned by this server", show_number(shard));
-  if (const Ownership* moved = recorded_ownership();
-      moved && has_shard(moved->handed_over, shard)) {
+  const Ownership* moved = recorded_ownership();
+  if (moved && has_shard(moved->handed_over, shard)) {
     return {kShardNotOwned, message, "Try again on the server that owns the shard.",
-            "snowflake_move() has handed the shard over to another server."};
+            "A move has taken the shard to another server."};
   }
   if (is_listed()) {
     return {kShardNotOwned, message,
-            "Use the server that owns the shard, or add it to snowflake.shards and reload.",
-            psprintf("snowflake.shards is \"%s\".", settings.shards)};
+            "Use the server that owns the shard. If no server has it, add it to snowflake.shards "
+            "and reload.",
+            psprintf("snowflake.shards is \"%s\"%s.", settings.shards,
+                     moved && moved->received.any() ? ", and moves have brought more" : "")};
   }
   if (group_claim_.outcome != GroupClaim::Outcome::granted) {
     settings.has_changed = true;  // so that the next call asks the coordinator again
@@ -146,7 +151,7 @@ std::optional<Problem> ShardRights::shard_id_problem() const {
   switch (settings.shard) {
     case kShardUnset:
       return Problem{ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, "snowflake.shard_id is not set",
-                     kHowToSetShard};
+                     is_listed() ? kHowToSetListedShard : kHowToSetShard};
     case kShardMalformed:
       return malformed_shard_id();
     case kShardOutOfRange:

@@ -98,6 +98,15 @@ SQL_FUNCTION(snowflake_show_activity) {
   PG_RETURN_VOID();
 }
 
+// The server's own error, at the first COMMIT, gives no advice.
+SQL_FUNCTION(snowflake_require_no_transaction_block) {
+  if (IsTransactionBlock()) {
+    fail({ERRCODE_INVALID_TRANSACTION_TERMINATION, "a move cannot run inside a transaction block",
+          "Send the CALL by itself, with no BEGIN before it."});
+  }
+  PG_RETURN_VOID();
+}
+
 // Replaces the side's connection. Returns its host, port and database.
 SQL_FUNCTION(snowflake_connect_peer) {
   Peer& peer = peer_arg(fcinfo);

@@ -27,10 +27,14 @@ END
 $$;
 
 -- The procedure commits straight after this, and so fails before it holds anything if it may not.
+CREATE FUNCTION snowflake_internal.require_no_transaction_block() RETURNS void
+    AS 'MODULE_PATHNAME', 'snowflake_require_no_transaction_block' LANGUAGE c VOLATILE PARALLEL UNSAFE;
+
 CREATE FUNCTION snowflake_internal.begin_move_call(procedure_name text) RETURNS void
     LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, snowflake_internal, pg_temp AS $$
 BEGIN
-    PERFORM show_activity(format('CALL %s(...)', procedure_name)), require_read_committed();
+    PERFORM show_activity(format('CALL %s(...)', procedure_name)), require_no_transaction_block(),
+            require_read_committed();
     IF current_setting('transaction_read_only')::boolean THEN
         RAISE read_only_sql_transaction USING HINT = 'Call it on the primary server that has the rows.',
             MESSAGE = format('cannot execute %s() in a read-only transaction', procedure_name);

@@ -104,7 +104,8 @@ BEGIN
             MESSAGE = format('a seal refused a write %s seconds ago',
                              round(extract(epoch FROM clock_timestamp() - refused_at))),
             DETAIL = 'That client may still have the old map. Without the rows, its updates would match nothing.',
-            HINT = format('Send every client to the target, and call snowflake_finish_move() again after %s.', quiet_for);
+            HINT = format('Send every client to the target, and call snowflake_finish_move() again in %s seconds.',
+                          ceil(extract(epoch FROM refused_at + quiet_for - clock_timestamp())));
     END IF;
     RETURN true;
 END

@@ -74,7 +74,8 @@ BEGIN
     ELSE
         status := 'warning';
         detail := format('An online conversion is not running, and its trigger still logs each write to %s. Run '
-                         'snowflake_convert_online() again, or with undo => true. For a single table: %s.',
+                         'snowflake_convert_online() again with the same keys and also, and with undo => true to '
+                         'give it up. For a single table: %s.',
                          convert_some(watched), online_call('unwatch', to_regclass(watched[1])));
     END IF;
     RETURN NEXT;

@@ -103,6 +103,14 @@ AS $$
     WHERE is_needed ORDER BY member <> relation, member::text, turn
 $$;
 
+-- The conversion itself will give the warnings.
+CREATE FUNCTION snowflake_internal.would_rewrite(key text[], path text) RETURNS boolean
+    LANGUAGE sql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, snowflake_internal, pg_temp
+    SET client_min_messages = error
+AS $$
+    SELECT EXISTS (SELECT FROM convert_in_place(key, NULL, NULL, true, 'snowflake_id', path) WHERE rewrites_table)
+$$;
+
 CREATE FUNCTION snowflake_internal.colocate(relation regclass, parent_column name, key_column name, path text)
     RETURNS SETOF text LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE SET search_path = pg_catalog, snowflake_internal, pg_temp
 AS $$
@@ -115,7 +123,7 @@ BEGIN
     -- A key that a sequence makes needs the conversion's guards, for its old keys and for the
     -- columns that refer to it. A rewrite under lock would come as a surprise here.
     IF (colocate_column(relation, key_column, '{bigint}')).is_counted THEN
-        IF EXISTS (SELECT FROM convert_in_place(key, NULL, NULL, true, 'snowflake_id', path) WHERE rewrites_table) THEN
+        IF would_rewrite(key, path) THEN
             RAISE object_not_in_prerequisite_state USING
                 MESSAGE = format('columns that refer to %s are too narrow for an ID', key[1]),
                 HINT = 'Convert the key first, with snowflake_convert_online() or snowflake_convert().';

@@ -39,7 +39,7 @@ like(obstacles(q{'{spread.id}', shard => 7}), qr/every node would use shard 7/, 
 $coordinator->sql(q{SELECT snowflake_convert('spread', 'id')});
 takes_ids('spread', 'a bigserial of a distributed table converts');
 
-is($workers[0]->sql('SELECT snowflake_old_keys()'), 100, 'the workers know its largest old key');
+is($workers[0]->sql('SELECT snowflake_timestamp(100) IS NULL'), 't', 'its old keys have no time on a worker');
 
 create('copied', 'bigserial', q{create_reference_table('copied')});
 $coordinator->sql("$online('{copied.id}') \\gexec");

@@ -33,7 +33,7 @@ $session = $first->session;
 $coordinator->stop;
 like($first->complaint($own_shard), qr/55000: could not confirm that shard 1 .*citus_set_coordinator_host/s,
 	'a worker\'s first ID needs the coordinator');
-like($session->query(q{SELECT status FROM snowflake_check() WHERE detail ~ 'shard 1 is its own'}), qr/error/, 'its check says so');
+like($session->query(q{SELECT status FROM snowflake_check() WHERE detail ~ 'confirm that shard 1'}), qr/error/, 'its check says so');
 my $try = q{DO $$ BEGIN PERFORM snowflake_id(); EXCEPTION WHEN SQLSTATE '55000' THEN END $$};
 $session->query($try);
 $coordinator->start;

@@ -45,7 +45,7 @@ add_nodes('before', @nodes);
 $coordinator->sql($table, 'before');
 has_everywhere(before => 'instagram', 'set before Citus was installed');
 is( $worker->sql(
-		q{SET citus.enable_ddl_propagation = off; CREATE TABLE ids AS SELECT 1::bigint id;
+		q{SET citus.enable_ddl_propagation = off; CREATE TABLE ids AS SELECT 1e12::bigint id;
 		  SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0; SET min_parallel_table_scan_size = 0;
 		  SELECT date_part('year', snowflake_timestamp(id)) FROM ids}, 'before'),
 	2011, 'also in a parallel scan');

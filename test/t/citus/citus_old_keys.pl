@@ -8,10 +8,10 @@ my @nodes = map { create_node($_) } qw(coordinator worker1 worker2);
 my ($coordinator, $worker) = @nodes;
 my $cutoff = q{now() - interval '1 day'};
 
-# 500 old keys, 20 IDs of last week, and 30 of now.
+# 500 old keys that are too large to be small keys, 20 IDs of last week, and 30 of now.
 my $orders = q{CREATE TABLE orders (tenant int, id bigserial, PRIMARY KEY (tenant, id));
 	SELECT create_distributed_table('orders', 'tenant');
-	INSERT INTO orders (tenant) SELECT generate_series(1, 500);};
+	SELECT setval('orders_id_seq', 1e12::bigint); INSERT INTO orders (tenant) SELECT generate_series(1, 500);};
 my $convert = q{SELECT snowflake_convert('orders', 'id'); INSERT INTO orders (tenant) SELECT generate_series(1, 30);};
 my $aged = q{INSERT INTO orders SELECT n, snowflake_first_id(now() - interval '7 days') + n FROM generate_series(1, 20) n;};
 
@@ -22,7 +22,7 @@ my %queries = (
 	snowflake_between => "SELECT count(*) FROM orders WHERE snowflake_between(id, '-infinity', $cutoff)",
 	snowflake_decode => "SELECT count(*) FROM orders WHERE (snowflake_decode(id)).created_at < $cutoff");
 my %purges = (
-	'by ID' => "id > greatest(snowflake_old_keys(), -1) AND id < snowflake_first_id($cutoff)",
+	'by ID' => "id > snowflake_old_keys() AND id < snowflake_first_id($cutoff)",
 	'by a subquery on time' => "id IN (SELECT id FROM orders WHERE snowflake_timestamp(id) < $cutoff OFFSET 0)");
 
 for my $case ([ shared => q{SELECT snowflake_set_layout('instagram');} ], [ unshared => q{} ])
@@ -49,7 +49,7 @@ for my $case ([ shared => q{SELECT snowflake_set_layout('instagram');} ], [ unsh
 		is($node->sql($queries{$_}, $database), 20, $node->name . ": $_ finds only the aged IDs") for sort keys %queries;
 		is( $node->sql(
 				"BEGIN; DELETE FROM orders WHERE $purges{$_};
-				 SELECT count(*) FILTER (WHERE id <= 500), count(*) FROM orders; ROLLBACK", $database),
+				 SELECT count(*) FILTER (WHERE id <= 1e12 + 500), count(*) FROM orders; ROLLBACK", $database),
 			'500|530', $node->name . ": a purge $_ takes only those") for sort keys %purges;
 	}
 }

@@ -17,6 +17,9 @@ $server->sql('CREATE DATABASE readme OWNER app');
 	  or diag $output;
 }
 
+$server->sql('ALTER ROLE ALL SET snowflake.shard_id = 9; ALTER ROLE ALL RESET snowflake.shard_id');
+isnt($server->sql('SHOW snowflake.shard_id'), 9, q{the tutorial undoes the README's setting});
+
 sub reserve
 {
 	my ($database, @arguments) = @_;

@@ -57,6 +57,7 @@ cmp_ok($two->sql('SELECT extract(epoch FROM snowflake_timestamp(snowflake_id(6))
 is($ranged->query(q{DO $$ BEGIN PERFORM snowflake_id(); EXCEPTION WHEN SQLSTATE '55S03' THEN SET application_name = refused; END $$; SHOW application_name}),
 	'refused', 'a connection whose range has lost shards makes no IDs');
 $ranged->quit;
+like($two->complaint('SELECT snowflake_id(1)'), qr/55S03.*moves have brought more.*If no server has it/s, 'no hint leads to a shard of the other server');
 like($one->complaint(q{SELECT snowflake_set_pool('6')}), qr/55S03.*not owned/, 'and the source cannot lend them');
 
 $move->run('finish');

@@ -60,7 +60,7 @@ is_refused($move->with(target_address => $move->{source_address}), '55000.*is th
 is_refused($move->with(target_address => "$move->{target_address} dbname=nothing"), '08006.*no answer from the target', 'a wrong address');
 is_refused($move->with(target_address => 'host=password=sesame'), '22023.*not valid', 'a slip in the connection string');
 like($one->complaint('SET ROLE pg_monitor; ' . Move->new($one, $two)->call($_)), qr/42501/, "only a superuser may $_") for qw(move finish cancel);
-like($one->complaint('BEGIN; ' . $move->call('move')), qr/2D000/, 'and not inside a transaction');
+like($one->complaint('BEGIN; ' . $move->call('move')), qr/2D000.*by itself/s, 'and not inside a transaction');
 
 $_->reconfigure(q{snowflake.shards = ''}) for @both;
 is_refused($move, 'both servers can make IDs on shards 0-8191', 'two empty lists');
