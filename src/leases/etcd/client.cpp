@@ -112,7 +112,9 @@ void Client::note_reply(const Json& reply, const Response& response, int64_t sen
   revision_ = number_field(header, "revision");
   if (cluster_id_.empty() || revision_ == 0) refuse_reply();
   if (!response.date_ms || *response.date_ms > kMaxRegistryMs / 2) {
-    throw Failure("the reply has no Date header, which is the registry's clock");
+    throw Failure(
+        "the reply has no Date header, which gives the registry's time. If a proxy is in between, "
+        "have it pass that header on");
   }
 
   // The header is cut to whole seconds. Keep the best lower bound that it does not contradict.

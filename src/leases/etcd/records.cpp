@@ -48,7 +48,9 @@ Json parse_record(std::string_view text, Json::value_t type) try {
 }  // namespace
 
 void refuse_records() {
-  throw Failure("the keys under the prefix are damaged, or are not a snowflake registry's");
+  throw Failure(
+      "the keys under the prefix are damaged, or belong to another program. Check the prefix in "
+      "snowflake.registry");
 }
 
 std::string to_hex(const HolderId& id) {

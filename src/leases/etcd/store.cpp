@@ -25,7 +25,7 @@ Decision until_written(Attempt attempt) {
     }
     if (const std::optional<Decision> decision = attempt()) return *decision;
   }
-  throw Failure("other servers keep changing the registry");
+  throw Failure("other servers changed the registry during each attempt. Try again");
 }
 
 // The fence must be above the lost grants of all holders, whose periods may be longer than ours.
@@ -76,7 +76,9 @@ std::optional<Decision> Store::try_lease(const LeaseRequest& request, Arena aren
       known_.needs_fence ? longest_period_ms(known_, request.period_ms) : request.period_ms);
   const Decision decision = decide(known_.state(), request, clock, arena);
   if (decision.verdict == Verdict::clock_contradicted) {
-    throw Failure("etcd was restored, and its clock is too far from this server's to set a fence");
+    throw Failure(
+        "etcd was restored, and its clock is too far from this server's to set a fence. Correct "
+        "the clock that is wrong");
   }
   if (decision.verdict != Verdict::decided) throw Failure("the request is out of date");
 
