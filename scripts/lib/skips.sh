@@ -5,7 +5,7 @@
 is_expected_skip() {
   case $1 in
     'Citus is not installed' | 'pg_tle is not installed'*) ;; # neither Debian nor conda-forge has them
-    'pg_cron is not installed'*) [[ $pg_config != /usr/lib/postgresql/* ]] ;;
+    'pg_cron is not installed'* | *' has no plpgsql_check') [[ $pg_config != /usr/lib/postgresql/* ]] ;;
     'it takes micromamba'*) is_lenient && ! command -v micromamba >/dev/null ;;
     'release '*' cannot be built here') ! release_compiles "${1//[^0-9.]/}" || is_lenient ;;
     *) [[ $1 =~ (PostgreSQL|version)\ ([0-9]+)$ ]] && (($(major_of "$pg_config") < BASH_REMATCH[2])) ;;
