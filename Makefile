@@ -49,6 +49,10 @@ PG_CPPFLAGS = -I$(top)src \
 	$(addprefix -isystem ,$(includedir_server) $(includedir_internal) $(filter-out /usr/include,$(includedir)))
 PG_CXXFLAGS = -std=c++20 -fno-exceptions -fno-rtti -fvisibility=hidden -fno-semantic-interposition \
 	-Wall -Wextra -Wno-register $(if $(WERROR),-Werror)
+# clang objects to the flags of a server built by GCC, to HOLD_INTERRUPTS, and to the cast that
+# expression_tree_walker needs.
+PG_CXXFLAGS += $(if $(findstring clang,$(CXX)),-Wno-unknown-warning-option -Wno-deprecated-volatile \
+	-Wno-cast-function-type-strict)
 snowflake_leases_links = -L$(libdir) -lpq
 snowflake_tools_links = -L$(libdir) -lpq
 snowflake_etcd_links = $(ETCD_LIBS)

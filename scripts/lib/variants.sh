@@ -4,10 +4,9 @@
 readonly CLANG_MAJOR=${SNOWFLAKE_CLANG:-19}
 readonly CLANG=clang++-$CLANG_MAJOR
 
-# The server's own flags, which PGXS passes on, name warnings that only GCC has.
 build_with_clang() {
   need "clang-$CLANG_MAJOR:$CLANG" "libc++-$CLANG_MAJOR-dev" "libc++abi-$CLANG_MAJOR-dev"
-  make_flags+=(CXX="$CLANG -stdlib=libc++ -Wno-unknown-warning-option")
+  make_flags+=(CXX="$CLANG -stdlib=libc++")
 }
 
 # PostgreSQL's own apt repository has only the newest libpq-dev, whatever the server's version.
