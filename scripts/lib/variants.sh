@@ -27,7 +27,7 @@ build_with_aarch64() {
   need g++-aarch64-linux-gnu qemu-user nlohmann-json3-dev
   # shellcheck disable=SC1091
   cached "${system##*/}" unpack_debian "$(. /etc/os-release && echo "$VERSION_CODENAME")" arm64 \
-    postgresql{,-server-dev}-"$major" libpq5 libpq-dev libssl-dev libcurl4 libcurl4-openssl-dev
+    postgresql{,-client,-server-dev}-"$major" libpq5 libpq-dev libssl-dev libcurl4 libcurl4-openssl-dev
 
   cp -sf "$system$("$pg_config" --pkglibdir)"/*.so "$installation$("$pg_config" --pkglibdir)"
   # The server finds its files by the name that it was started with.
