@@ -55,15 +55,14 @@ async function cancel(client: Client, reply: Promise<unknown>): Promise<void> {
   [16, 80877102, client.processID, client.secretKey].forEach((word, n) => packet.writeInt32BE(word, 4 * n));
   const { host, port } = client;
   const ended = reply.then(() => true, () => true);
-  const sockets: Socket[] = [];
   for (let pauseMs = 100, until = monotonic() + CANCEL_MS; monotonic() < until; pauseMs *= 2) {
     const socket = new Socket().unref().on('error', () => undefined).resume();
     socket.connect(host.startsWith('/') ? { path: `${host}/.s.PGSQL.${port}` } : { host, port }).write(packet);
-    sockets.push(socket);
+    // As libpq does, wait until the other side closes: PgBouncer needs the sender until then.
+    await Promise.race([new Promise((resolve) => socket.on('close', resolve)), rest(until - monotonic())]);
+    socket.destroy();
     if (await Promise.race([ended, rest(Math.min(pauseMs, until - monotonic()))])) break;
   }
-  // PgBouncer forgets a cancel whose sender has gone, and must see the last one through.
-  void rest(CANCEL_MS).then(() => sockets.forEach((socket) => socket.destroy()));
 }
 
 // A process that runs out of work cancels its calls before it ends.

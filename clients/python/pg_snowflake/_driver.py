@@ -166,7 +166,9 @@ class Driver:
             probe.connect(peer)
             probe.shutdown(socket.SHUT_WR)
             probe.recv(1)
-        threading.Thread(target=_try, args=[connection.get_cancel().cancel], daemon=True).start()
+        sender = threading.Thread(target=_try, args=[connection.get_cancel().cancel], daemon=True)
+        sender.start()
+        sender.join(max(until - monotonic(), 0))  # PgBouncer needs the sender until it closes
 
     def _poll(self, connection: Any, step: Callable[[], int], until: float,
               is_cancel: bool = False) -> bool:

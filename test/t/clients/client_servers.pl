@@ -61,6 +61,7 @@ for my $way ([ $url, 'directly' ], [ url_of($pooler, 'postgres'), 'through PgBou
 	$_->ask('close') for grep { $target eq $url || $_->kind eq 'cpp' } @drivers;
 	is($_->finish, q{}, $_->kind . ': its process ends') for @drivers;
 	nothing_waits("by clients that were closed or have ended, $how");
+	$server->command_ok([ 'psql', '-Xc', 'SELECT', $target ], "connections still work, $how");
 	@drivers = start_each();
 	each_answers(\@drivers, "connect 2500 \t$target", qr/^(Unavailable|PoolFull)Error/, 'a new client gives up');
 	$_->finish for @drivers;
