@@ -25,7 +25,7 @@ inline bool has_shard(const ShardSet& shards, int64_t shard) noexcept {
 }
 
 inline void add_shards(ShardSet& shards, ShardRange range) noexcept {
-  for (int32_t shard = range.first; shard <= range.last; ++shard) shards[shard] = true;
+  for (int32_t shard = range.first; shard <= range.last; ++shard) shards.set(shard);
 }
 
 enum class ShardListFault { none, missing_item, not_a_number, out_of_range, reversed_range };

@@ -80,7 +80,7 @@ Bar ShardRights::bar(int64_t shard) const {
 ShardSet ShardRights::allowed() const {
   ShardSet shards;
   for (int32_t shard = 0; shard < kMaxShards && shard < count_; ++shard) {
-    shards[shard] = bar(shard) == Bar::none;
+    shards.set(shard, bar(shard) == Bar::none);
   }
   return shards;
 }

@@ -149,7 +149,7 @@ SQL_FUNCTION(snowflake_check_shards) {
     ShardSet claimed = rights.is_listed() ? rights.allowed() : ShardSet{};
     if (!rights.is_listed()) add_shards(claimed, rights.default_shards());
     for (int32_t shard = 0; shard < kMaxShards; ++shard) {
-      if (!claimed[shard]) continue;
+      if (!has_shard(claimed, shard)) continue;
       accumArrayResult(shards, Int32GetDatum(shard), false, INT4OID, CurrentMemoryContext);
     }
   }
