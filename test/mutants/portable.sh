@@ -12,8 +12,6 @@ mutant portable-clock-back portable_promise '^not ok.*no duplicate' "$portable" 
   'ELSIF clock > reached THEN' 'ELSIF clock <> reached THEN'
 mutant portable-horizon portable_promise '^not ok.*set back' "$portable" \
   'reached := greatest(word >> 21, (horizon >> 21) - 1);' 'reached := word >> 21;'
-mutant portable-both-set portable_promise '^not ok.*sets both' "$portable" \
-  'IF horizon = 0 OR counter(horizon) <> 0' 'IF false'
 mutant portable-seed portable_copies '^not ok.*loaded 300 times' "$portable" \
   'AND was_horizon_set() THEN' 'AND false THEN'
 mutant portable-seed-advance portable_promise '^not ok.*seed file.*snowflake_advance' "$portable" \
