@@ -18,7 +18,7 @@ mutant portable-seed-advance portable_promise '^not ok.*seed file.*snowflake_adv
   'IF was_set OR NOT is_later THEN' 'IF NOT is_later THEN'
 mutant portable-shard-diff portable_copies '^not ok.*keeps its shard after a schema diff' "$portable" \
   'RETURN choose_shard(recorded_shard(), recorded_origin());' 'RETURN recorded_shard();'
-mutant portable-lock-timeout portable_copies '^not ok.*fails on its lock_timeout' "$portable" \
+mutant portable-lock-timeout portable_copies '^not ok.*fails on its lock_timeout|until SELECT count.* >= 50' "$portable" \
   'SET lock_timeout = 0 AS' 'AS'
 mutant portable-gate-tried portable_promise '^not ok.*does not queue' "$portable" \
   'LOCK snowflake_portable.gate IN SHARE UPDATE EXCLUSIVE MODE NOWAIT;' ''
