@@ -19,7 +19,7 @@ build_with_mixed_headers() {
 
 # Only the server and its libraries are for aarch64. The client programs stay the machine's.
 build_with_aarch64() {
-  local major system libraries
+  local major system libraries program
   [[ -f $DEBIAN_KEYRING ]] || { say "PostgreSQL for aarch64 cannot be installed: that takes Debian" && exit "$UNAVAILABLE"; }
   major=$(system_major)
   system=$cache/aarch64-$major
@@ -30,9 +30,12 @@ build_with_aarch64() {
     postgresql{,-client,-server-dev}-"$major" libpq5 libpq-dev libssl-dev libcurl4 libcurl4-openssl-dev
 
   cp -sf "$system$("$pg_config" --pkglibdir)"/*.so "$installation$("$pg_config" --pkglibdir)"
-  # The server finds its files by the name that it was started with.
-  # shellcheck disable=SC2016
-  printf '#!/bin/sh\nexec qemu-aarch64 -L %q -0 "$0" %q "$@"\n' "$system" "$system$server_bindir/postgres" >"$bindir/postgres"
+  # These insist on being of one version. Each finds its files by the name that it was started with.
+  for program in postgres initdb pg_ctl; do
+    # shellcheck disable=SC2016
+    printf '#!/bin/sh\nexec qemu-aarch64 -L %q -0 "$0" %q "$@"\n' "$system" "$system$server_bindir/$program" \
+      >"$bindir/$program"
+  done
   make_flags+=(PGXS="$system$("$pg_config" --pgxs)" includedir_server="$system$("$pg_config" --includedir-server)"
     libdir="$libraries" AR=aarch64-linux-gnu-ar WITH_ETCD=yes
     CXX="aarch64-linux-gnu-g++ -idirafter $system/usr/include/aarch64-linux-gnu -L$libraries")
