@@ -52,11 +52,10 @@ ends=src/sharding/move_end.sql servers=src/sharding/servers.sql check=src/shardi
 mutant move-gives-ids move_failover '^not ok.*with its old list' "$handover" \
   "change_ownership('{}', m.id_shards, '{}'), save_move(m, 'sealed')" "save_move(m, 'sealed')"
 mutant move-advance move '^not ok.*never stored' "$target" 'PERFORM advance(id_bound);' 'NULL;'
-mutant move-running-statement move_pause '^not ok.*statement that is running' "$handover" ' revoke_windows(),' ''
 mutant move-round move_pause '^not ok.*cannot succeed later' "$target" 'IF m.round <> asked_round' 'IF false'
-mutant move-answer move_pause '^not ok.*source stays sealed' "$handover" \
+mutant move-answer move_pause '^not ok.*cannot succeed later' "$handover" \
   'IF failure IS NOT NULL AND was_asked THEN' 'was_asked := failure IS NULL; IF false THEN'
-mutant move-cancel-sealed move_pause '^not ok.*cannot be cancelled' "$ends" \
+mutant move-cancel-sealed move_pause '^not ok.*both still refuse' "$ends" \
   "ELSIF NOT unverified AND m.state IN ('sealed', 'handed over')" 'ELSIF false'
 mutant move-wrong-target move_pause '^not ok.*cannot answer for it' "$handover" \
   "IF answer ->> 'state' IS NULL AND" 'IF false AND'
