@@ -14,7 +14,7 @@ build_with_mixed_headers() {
   local pg_config headers=$cache/unstable-19/usr/include/postgresql
   need libcurl4-openssl-dev nlohmann-json3-dev
   need_unstable_postgres 19
-  make_flags+=(includedir="$headers" includedir_internal="$headers/internal" WITH_ETCD=yes)
+  make_flags+=(includedir="$headers" includedir_internal="$headers/internal" WITH_ETCD=yes CXXFLAGS=-O0)
 }
 
 # Only the server and its libraries are for aarch64. The client programs stay the machine's.

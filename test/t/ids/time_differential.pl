@@ -33,7 +33,7 @@ sub random_layout
 	  pick(1, 2, 7, 10, 999, 1000), pick(qw(shard sequence)), $epoch;
 }
 
-# The IDs are those that both layouts hold: at the ends, around ticks, and at midnights.
+# The IDs are those that both layouts hold: at the ends, at the end of the small keys, around ticks, and at midnights.
 sub make_tables
 {
 	my ($database, $seed) = @_;
@@ -44,14 +44,15 @@ sub make_tables
 		   WITH ends AS (SELECT least(snowflake_first_id('infinity'),
 		                              snowflake_first_id('infinity', '$named_layout')) AS last),
 		        spread AS (SELECT floor(last * (random() ^ 4)::numeric)::bigint AS id
-		                   FROM ends, generate_series(1, 25) UNION SELECT 0 UNION TABLE ends),
+		                   FROM ends, generate_series(1, 25) UNION SELECT 0 UNION TABLE ends
+		                   UNION SELECT least(last, snowflake_old_keys() + 1) FROM ends),
 		        edges AS (SELECT unnest(ARRAY[id, snowflake_first_id(t), snowflake_first_id(t + '1 us'),
 		                                      snowflake_first_id(date_trunc('day', t))]) AS id
-		                  FROM spread, snowflake_timestamp(id) t)
+		                  FROM spread, snowflake_timestamp(id, '$own_layout') t)
 		   INSERT INTO a SELECT DISTINCT greatest(0, least(last, id::numeric + step))
 		   FROM ends, edges, generate_series(-1, 0) step;
 		   INSERT INTO a VALUES (NULL);
-		   UPDATE a SET n = (random() * 20)::integer, t = snowflake_timestamp(id);
+		   UPDATE a SET n = (random() * 20)::integer, t = snowflake_timestamp(id, '$own_layout');
 		   CREATE TABLE b (LIKE a INCLUDING ALL) PARTITION BY RANGE (id);
 		   SELECT format('CREATE TABLE b_%s PARTITION OF b FOR VALUES FROM (%s) TO (%s)', i, cuts[i], cuts[i + 1])
 		   FROM (SELECT percentile_disc('{0, 0.3, 0.6, 0.9}'::float8[]) WITHIN GROUP (ORDER BY id) FROM a) c(cuts),
