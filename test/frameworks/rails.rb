@@ -11,7 +11,7 @@ require 'active_record/connection_adapters/postgresql_adapter'
 ActiveRecord::ConnectionAdapters::PostgreSQLAdapter.prepend(
   Module.new { def schema_names = super - ['snowflake_internal'] }
 )
-ActiveRecord::Tasks::DatabaseTasks.structure_dump_flags = ['--exclude-table=snowflake_internal.pool_*']
+ActiveRecord::Tasks::DatabaseTasks.structure_dump_flags = ['--exclude-schema=snowflake_internal']
 
 def check(name, passed) = puts("#{'not ' unless passed}ok #{name}")
 
