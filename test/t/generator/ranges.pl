@@ -34,7 +34,7 @@ is($server->sql('SELECT snowflake_shard(snowflake_id(9)), snowflake_shard(snowfl
 
 my $id = $server->sql('SELECT max(id) FROM snowflake_nextval_batch(2000) id');
 stop_clock(-5);
-like($server->complaint('SET snowflake.on_clock_rollback = error; SELECT snowflake_id()'), qr/55S01/,
+like($server->complaint('SET snowflake.on_clock_rollback = error; SELECT snowflake_id()'), qr/ERROR: +55S01/,
 	'with the clock behind, no shard gives an ID under the policy error');
 $server->issues_above($id, 'and under continue, IDs ascend');
 like(summary(calls(20_000)), qr/^8\|15\|[34]\|t\|t/, 'through all the shards');
