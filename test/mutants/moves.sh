@@ -66,12 +66,13 @@ mutant move-mark move_failover '^not ok.*do not count in a restored dump' src/ge
 mutant move-diverged move_failover '^not ok.*has diverged' "$steps" \
   "IF there = 'received' AND m.state = 'sealed'" "IF there = 'received'"
 mutant move-by-hand move '^not ok.*to unseal the source' "$seal" 'PERFORM require_no_move(opened);' ''
-mutant move-claim move '^not ok.*a second call' src/sharding/move_call.sql \
+# Without this guard, and without move-catch-up, the call hangs where it should be refused.
+mutant move-claim move '^not ok.*a second call|timeout on timer' src/sharding/move_call.sql \
   'IF NOT claim_move(lower(moving), interrupts)' 'IF NOT claim_move(lower(moving), interrupts) AND interrupts IS NULL'
 
 # The copy is whole
 mutant move-checksum move_tables '^not ok.*finds the difference' "$handover" 'IF differences IS NOT NULL' 'IF false'
-mutant move-catch-up move_pause '^not ok.*has not applied' "$handover" \
+mutant move-catch-up move_pause '^not ok.*has not applied|timeout on timer' "$handover" \
   'h.held_at := hold_writers(request, m, false);' "h.held_at := clock_timestamp();"
 mutant move-fingerprint move_tables '^not ok.*TRUNCATE after the comparison' "$servers" \
   'IF fingerprint_tables(m) IS DISTINCT FROM fingerprint' 'IF false'
