@@ -110,7 +110,7 @@ BEGIN
             DETAIL = 'No database of this server makes IDs on a shard of the pool.',
             HINT = 'Leave it out of the pool, or change the setting of the server, database or role.';
     END IF;
-    PERFORM pool_announce(pool_show_shards(shards));
+    PERFORM pool_announce(shard_list(shards));
 END
 $$;
 

@@ -9,11 +9,8 @@ AS $$
     WHERE datname = current_database() AND setrole = 0 AND setting ^@ 'snowflake_pool.shards='
 $$;
 
-CREATE FUNCTION snowflake_internal.pool_show_shards(shards int4multirange) RETURNS text
-    LANGUAGE sql IMMUTABLE STRICT SET search_path = pg_catalog, snowflake_internal, pg_temp
-AS $$SELECT coalesce(show_shards(shards), 'none')$$;
-
--- The way back. Unlike parse_shards(), it takes shards that only another database's layout has.
+-- Reads what shard_list() writes. Unlike parse_shards(), it takes shards that only another
+-- database's layout has.
 CREATE FUNCTION snowflake_internal.pool_noted_shards(list text) RETURNS int4multirange
     LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, snowflake_internal, pg_temp
 AS $$
@@ -59,8 +56,8 @@ AS $$
 DECLARE
     now_ms CONSTANT bigint := pool_ms(clock_timestamp());
 BEGIN
-    RETURN (SELECT concat_ws(' ', pool_show_shards(shards), reach_ms,
-                             pool_show_shards(coalesce(range_agg(int4range(shard, shard + 1)), '{}')),
+    RETURN (SELECT concat_ws(' ', shard_list(shards), reach_ms,
+                             shard_list(coalesce(range_agg(int4range(shard, shard + 1)), '{}')),
                              coalesce(max(end_ms), 0))
             FROM pool_spans WHERE NOT is_pooled AND end_ms > now_ms);
 END
