@@ -38,7 +38,7 @@ DROP TABLE loaded;
 DROP OWNED BY regress_app;
 DROP ROLE regress_app;
 
--- Each of these runs with a superuser's rights for any caller. Its feature's README says why that is safe.
+-- Each of these runs with a superuser's rights for any caller. Its README or its comment says why that is safe.
 SELECT oid::regprocedure::text COLLATE "C" AS open_to_all FROM pg_proc
 WHERE prosecdef AND prorettype NOT IN ('trigger'::regtype, 'event_trigger'::regtype)
   AND (pronamespace = 'snowflake_internal'::regnamespace OR proname LIKE 'snowflake\_%')
