@@ -62,6 +62,11 @@ finish_steps() {
   (cd "$logs" && cat "${started[@]/%/.log}") |
     awk '/^[0-9]+ passed, [0-9]+ failed$/ { passed += $1; failed += $3 }
       END { printf "%d passed, %d failed\n", passed, failed }'
+  # Some viewers show only the end of the output.
+  for name in "${failed[@]}"; do
+    grep -E '^not ok|Failed test|timed out|exited with|No plan|FAILED|error' "$logs/$name.log" | tail -n 8 |
+      sed "s/^/FAILED  $name: /" || true
+  done
   ((${#failed[@]} == 0)) || die "these failed: ${failed[*]}"
 }
 

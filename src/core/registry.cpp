@@ -25,12 +25,16 @@ bool is_borne_out(const RegistryState& state, const LeaseRequest& request,
          });
 }
 
+// No span that anyone has been granted ends later. They may have read the clock better than we did.
+int64_t end_of_all_spans(const RegistryClock& clock) noexcept {
+  return latest_span_end(clock.now_ms + clock.most_lag_ms, clock.period_ms);
+}
+
 // Where the next holder would start. The present one may be issuing still, to the end of its span.
 int64_t successor_start(const ShardRun& run, const Holder* holder,
                         const RegistryClock& clock) noexcept {
   if (run.holder == kNobody) return run.start_ms;
-  const int64_t end_ms =
-      holder != nullptr ? holder->end_ms : latest_span_end(clock.now_ms, clock.period_ms);
+  const int64_t end_ms = holder != nullptr ? holder->end_ms : end_of_all_spans(clock);
   return std::max(run.start_ms, end_ms);
 }
 
@@ -196,7 +200,7 @@ Decision decide(const RegistryState& state, const LeaseRequest& request, const R
   int64_t fence_ms = state.fence_ms;
   if (state.needs_fence) {
     if (!is_borne_out(state, request, clock)) return {Verdict::clock_contradicted, state};
-    fence_ms = std::max(fence_ms, latest_span_end(clock.now_ms, clock.period_ms));
+    fence_ms = std::max(fence_ms, end_of_all_spans(clock));
   }
   return Lessor(state, request, clock, fence_ms, arena).decide();
 }
@@ -207,8 +211,7 @@ Decision revoke(const RegistryState& state, int32_t shard, bool forget_future,
   Piece& piece =
       *std::find_if(pieces.begin(), pieces.end(), [](const Piece& p) { return p.is_wanted; });
   // An honest span may reach this far, so only what lies beyond is the work of a wrong clock.
-  const int64_t limit_ms =
-      forget_future ? latest_span_end(clock.now_ms, clock.period_ms) : kMaxRegistryMs;
+  const int64_t limit_ms = forget_future ? end_of_all_spans(clock) : kMaxRegistryMs;
   const bool starts_beyond = std::max(piece.start_ms, state.fence_ms) > limit_ms;
   if (piece.holder == kNobody && !starts_beyond) return {Verdict::not_leased, state};
 

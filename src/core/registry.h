@@ -53,7 +53,8 @@ struct RegistryState {
 struct RegistryClock {
   int64_t now_ms;
   int64_t serving_since_ms;
-  int64_t period_ms;  // the longest that it grants
+  int64_t period_ms;        // the longest that it grants
+  int64_t most_lag_ms = 0;  // how far now_ms may be behind, where the clock is read from afar
 };
 
 // Gives back the holder's shards that it no longer wants, renews the others, and asks for the rest.

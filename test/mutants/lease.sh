@@ -2,7 +2,7 @@
 mutant lease-start simulation 'a duplicate' src/core/registry.cpp \
   'set_free(piece, holder->end_ms)' 'set_free(piece, 0)'
 mutant fence simulation 'a duplicate' src/core/registry.cpp \
-  'fence_ms = std::max(fence_ms, latest_span_end(clock.now_ms, clock.period_ms));' ''
+  'fence_ms = std::max(fence_ms, end_of_all_spans(clock));' ''
 mutant fence-gap lease/time_between_a_span_and_a_fence_is_skipped 'has failed' src/core/lease.h \
   'if (fence_ms > current_.end_ms)' 'if (false)'
 mutant restored-registry registry '^not ok.*knows that it was restored' src/leases/registry_rows.cpp \
@@ -27,3 +27,5 @@ mutant etcd-authority etcd_security 'timed out waiting for .*reached the registr
   'curl_easy_setopt(request, CURLOPT_CA_CACHE_TIMEOUT, 0L);' ''
 mutant etcd-members etcd_recovery '^not ok.*was behind' src/leases/etcd/keys.cpp \
   ' || !has_same_members' ''
+mutant etcd-whole-seconds etcd_replies '^not ok.*whole seconds' src/leases/etcd/client.cpp \
+  'most_lag_ms_ = most_ms - date_less_monotonic_ms_;' ''

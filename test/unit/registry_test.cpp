@@ -21,6 +21,7 @@ struct Registry {
   // What the next requests say besides their shards.
   bool pick_one = false;
   int64_t clock_error_ms = 0;
+  int64_t most_lag_ms = 0;
   int64_t issued_below_ms = 0;
 
   std::vector<LeaseRow> ask(int64_t holder, const std::vector<ShardRange>& wanted) {
@@ -39,7 +40,7 @@ struct Registry {
     keep(snowflake::revoke(store.read(), shard, forget_future, clock(), arena));
   }
 
-  RegistryClock clock() const { return {now_ms, 0, kPeriodMs}; }
+  RegistryClock clock() const { return {now_ms, 0, kPeriodMs, most_lag_ms}; }
 
   void keep(const Decision& decision) {
     BOOST_TEST_REQUIRE(is_sound(decision.state));
@@ -128,6 +129,18 @@ BOOST_AUTO_TEST_CASE(a_holder_whose_record_is_lost_may_still_have_a_span) {
   ask(1, {{0, 0}});
   store.holders.clear();
   BOOST_TEST(ask(2, {{0, 0}})[0].start_ms == kNowMs + kReachMs);
+}
+
+BOOST_AUTO_TEST_CASE(a_clock_that_is_read_too_low_lowers_no_fence) {
+  const int64_t end_ms = ask(1, {{0, 0}})[0].end_ms;
+  most_lag_ms = 999;
+  now_ms -= most_lag_ms;
+  store.holders.clear();
+  BOOST_TEST(ask(2, {{0, 0}})[0].start_ms == end_ms);
+  store.needs_fence = true;
+  BOOST_TEST(ask(3, {{1, 1}})[0].start_ms == end_ms);
+  revoke(1, true);
+  BOOST_TEST(store.fence_ms == end_ms);
 }
 
 BOOST_AUTO_TEST_CASE(no_fence_is_set_from_a_contradicted_clock) {

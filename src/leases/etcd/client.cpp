@@ -124,6 +124,7 @@ void Client::note_reply(const Json& reply, const Response& response, int64_t sen
   if (date_less_monotonic_ms_ < least_ms || date_less_monotonic_ms_ > most_ms) {
     date_less_monotonic_ms_ = least_ms;
   }
+  most_lag_ms_ = most_ms - date_less_monotonic_ms_;
 
   const int64_t term = number_field(header, "raft_term");
   if (raft_term_ != 0 && term != raft_term_) disturbed_at_ms_ = now_ms;
@@ -176,7 +177,8 @@ bool Client::has_revision(const std::string& key, int64_t revision) try {
 
 RegistryClock Client::clock(int64_t period_ms) const {
   return {monotonic_ms() + date_less_monotonic_ms_,
-          disturbed_at_ms_ ? *disturbed_at_ms_ + date_less_monotonic_ms_ : 0, period_ms};
+          disturbed_at_ms_ ? *disturbed_at_ms_ + date_less_monotonic_ms_ : 0, period_ms,
+          most_lag_ms_};
 }
 
 }  // namespace snowflake::etcd

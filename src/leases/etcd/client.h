@@ -48,6 +48,7 @@ class Client {
   int64_t revision_ = 0;
   int64_t raft_term_ = 0;
   int64_t date_less_monotonic_ms_ = 0;
+  int64_t most_lag_ms_ = 0;                 // by how much that may be too low
   std::optional<int64_t> disturbed_at_ms_;  // monotonic: when holders last could not renew
 };
 

@@ -5,6 +5,7 @@ use warnings;
 use Etcd;
 use HTTP::Tiny;
 use MIME::Base64 qw(encode_base64);
+use POSIX ();
 use PostgreSQL::Test::Utils qw(append_to_file slurp_file);
 use Relay;
 use Server;
@@ -101,6 +102,18 @@ ok(!$holder->log_contains(qr/could not renew/), 'in the same round');
 is($holder->complaint('SELECT snowflake_revoke_lease(5)'), q{}, 'so is a revocation');
 is($holder->sql($count), 0, 'which was carried out');
 
+# A registry that seems restored, and whose replies all have one Date. Its clock may be 999 ms past that.
+my $second = time;
+my $date = POSIX::strftime('%a, %d %b %Y %H:%M:%S GMT', gmtime $second);
+my $dater = Relay->start(to => $port, on_reply => sub { $_[0] =~ s/^Date: [^\r]*/Date: $date/mr });
+$etcd->ctl(qw(put /restored/fence), '{"fence_ms":0,"cluster_id":"another"}');
+$reader->configure('shared_preload_libraries = snowflake', 'snowflake.lease_period = 10min',
+	"snowflake.registry = 'etcd://127.0.0.1:" . $dater->port . "/restored'");
+$reader->restart;
+my $fence_ms;
+Server::wait_until('there is a fence', sub { ($fence_ms) = $etcd->ctl(qw(get /restored/fence)) =~ /"fence_ms":([1-9]\d*)/ });
+cmp_ok($fence_ms, '>=', 1000 * ($second + 602) + 999, 'a fence allows for a clock that is read in whole seconds');
+
 # A request for shard 7 is lost on its way, and arrives when another server has the shard.
 my $stash = PostgreSQL::Test::Utils::tempdir() . '/request';
 my $delayer = Relay->start(
@@ -110,8 +123,7 @@ my $delayer = Relay->start(
 		append_to_file($stash, $_[0] =~ s/\A.*\r\n\r\n//sr . "\n");
 		return;
 	});
-$reader->configure('shared_preload_libraries = snowflake', 'snowflake.shard_id = 7',
-	"snowflake.registry = 'etcd://127.0.0.1:" . $delayer->port . "/snowflake'");
+$reader->configure('snowflake.shard_id = 7', "snowflake.registry = 'etcd://127.0.0.1:" . $delayer->port . "/snowflake'");
 $reader->restart;
 $reader->wait_for_log(qr/could not renew/);
 $reader->stop;
