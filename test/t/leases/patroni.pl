@@ -114,6 +114,12 @@ for my $member (@members)
 }
 my @leaders = promoted(@members);
 all_follow($leaders[0]);
+
+# Patroni loses a change of configuration that comes while a member is still being set up.
+for my $name (map { $_->name } @members)
+{
+	Server::wait_until("$name is set up", sub { slurp_file(Etcd::log_file("patroni_$name")) =~ /no action/ });
+}
 $leaders[0]->sql('CREATE EXTENSION snowflake; CREATE TABLE events (id bigint PRIMARY KEY)');
 start_client($_) for @members;
 writes($leaders[0]);
