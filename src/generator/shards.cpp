@@ -78,9 +78,9 @@ Bar ShardRights::bar(int64_t shard) const {
 }
 
 ShardSet ShardRights::allowed() const {
-  ShardSet shards;
-  for (int32_t shard = 0; shard < kMaxShards && shard < count_; ++shard) {
-    shards.set(shard, bar(shard) == Bar::none);
+  ShardSet shards = owned() & usable_;
+  for (int64_t shard = 0; needs_lease_ && shard < count_; ++shard) {
+    if (bar(shard) != Bar::none) shards.reset(shard);
   }
   return shards;
 }

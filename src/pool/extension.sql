@@ -42,12 +42,9 @@ SELECT pg_extension_config_dump('snowflake_internal.pool_mark'::regclass, ''::te
 -- The record is the body of the function pool_record(), which is not a member of the extension and so
 -- is dumped. It has the fields of a note (extension_notes.sql), with the period as the second.
 CREATE FUNCTION snowflake_internal.pool_recorded_note() RETURNS text
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, snowflake_internal, pg_temp
-AS $$
-BEGIN
-    RETURN split_part(pg_get_functiondef(to_regprocedure('snowflake_internal.pool_record()')), '''', 2);
-END
-$$;
+    LANGUAGE sql STABLE
+    RETURN pg_catalog.split_part(pg_catalog.pg_get_functiondef(
+        pg_catalog.to_regproc('snowflake_internal.pool_record')::oid), '''', 2);
 
 -- The pool's shards and period. The period is NULL if no pool has been set.
 CREATE FUNCTION snowflake_internal.pool_definition(OUT shards int4multirange, OUT period_ms bigint)

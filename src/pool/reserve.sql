@@ -76,12 +76,12 @@ $$;
 -- While a synchronous standby is missing, a grant's commit waits even after its caller has gone. So
 -- a holder gets one grant at a time, and all newcomers together a few.
 CREATE FUNCTION snowflake_internal.pool_pick(held_shard integer, held_end_ms bigint, now_ms bigint,
-        period_ms bigint, OUT shard integer, OUT end_ms bigint)
+        pooled int4multirange, period_ms bigint, OUT shard integer, OUT end_ms bigint)
     LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_internal, pg_temp
 AS $$
 DECLARE
     most_newcomers CONSTANT integer := 8;
-    own CONSTANT int4multirange := (pool_definition()).shards * pool_own_shards();
+    own CONSTANT int4multirange := pooled * pool_own_shards();
     held record;
     skipped integer[];
 BEGIN
@@ -111,7 +111,8 @@ BEGIN
     END IF;
 END
 $$;
-REVOKE ALL ON FUNCTION snowflake_internal.pool_pick(integer, bigint, bigint, bigint) FROM PUBLIC;
+REVOKE ALL ON FUNCTION snowflake_internal.pool_pick(integer, bigint, bigint, int4multirange, bigint)
+    FROM PUBLIC;
 
 CREATE FUNCTION snowflake_internal.pool_check_request(held_shard integer, held_end_ms bigint)
     RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_internal, pg_temp
@@ -178,6 +179,7 @@ DECLARE
     now_ms CONSTANT bigint := pool_clock();
     grid record;
     picked record;
+    claim record;
     fence_ms bigint;
     limit_ms bigint;
 BEGIN
@@ -199,7 +201,7 @@ BEGIN
     IF now_ms < grid.epoch_ms THEN
         PERFORM pool_refuse_clock(now_ms, grid.epoch_ms);
     END IF;
-    picked := pool_pick(held_shard, held_end_ms, now_ms, pool.period_ms);
+    picked := pool_pick(held_shard, held_end_ms, now_ms, pool.shards, pool.period_ms);
     IF picked.shard IS NULL THEN
         IF pool_is_whole() THEN
             PERFORM pool_refuse_full(pool.shards, pool.period_ms);
@@ -225,8 +227,9 @@ BEGIN
     END IF;
 
     IF limit_ms >= least(start_ms + shortest_span_ms, grid.end_ms) THEN
-        SELECT pool_next_tick(claim.start_ms, grid.epoch_ms, grid.tick_ms), claim.end_ms
-        INTO start_ms, end_ms FROM pool_claim(picked.shard, start_ms, limit_ms) claim;
+        claim := pool_claim(picked.shard, start_ms, limit_ms);
+        start_ms := pool_next_tick(claim.start_ms, grid.epoch_ms, grid.tick_ms);
+        end_ms := claim.end_ms;
     END IF;
     IF start_ms < end_ms THEN
         UPDATE pool_spans s

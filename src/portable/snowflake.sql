@@ -475,12 +475,16 @@ CREATE FUNCTION @home@.snowflake_first_id(since timestamptz, layout @home@.snowf
     LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN first_id_at(since, parse_layout(layout));
 
 -- NULL for an old key, so that NOT does not match it either. In a WHERE, the planner drops that arm.
+-- The records are arguments, so that the planner reads each of them once.
+CREATE FUNCTION snowflake_portable.is_between(id bigint, since timestamptz, until timestamptz,
+        layout snowflake_portable.layout, old_keys bigint)
+    RETURNS boolean LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN id >= range_first(since, until, layout) AND id <= range_last(since, until, layout) AND id > old_keys
+        OR id <= old_keys AND NULL;
+
 CREATE FUNCTION @home@.snowflake_between(id bigint, since timestamptz, until timestamptz)
     RETURNS boolean LANGUAGE sql STABLE PARALLEL SAFE
-    RETURN id >= range_first(since, until, recorded_layout())
-           AND id <= range_last(since, until, recorded_layout())
-           AND id > @home@.snowflake_old_keys()
-        OR id <= @home@.snowflake_old_keys() AND NULL;
+    RETURN is_between(id, since, until, recorded_layout(), @home@.snowflake_old_keys());
 CREATE FUNCTION @home@.snowflake_between(id bigint, since timestamptz, until timestamptz,
         layout @home@.snowflake_layout)
     RETURNS boolean LANGUAGE sql IMMUTABLE PARALLEL SAFE
@@ -636,8 +640,12 @@ CREATE FUNCTION snowflake_portable.horizon_tick() RETURNS bigint LANGUAGE sql VO
     RETURN horizon_value() >> 21;
 
 -- No ID has a later tick. It takes both sequences, so that setting one of them back is harmless.
-CREATE FUNCTION snowflake_portable.reached_tick() RETURNS bigint LANGUAGE sql VOLATILE
+-- In SQL, its subquery would be planned anew for each call.
+CREATE FUNCTION snowflake_portable.reached_tick() RETURNS bigint
+    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT AS $$
+BEGIN
     RETURN greatest(horizon_tick() - 1, (SELECT last_value >> 21 FROM snowflake_portable.word));
+END $$;
 
 -- How far the clock may be behind the IDs: 30 days.
 CREATE FUNCTION snowflake_portable.max_clock_step() RETURNS interval LANGUAGE sql IMMUTABLE
@@ -1861,12 +1869,12 @@ $$;
 -- While a synchronous standby is missing, a grant's commit waits even after its caller has gone. So
 -- a holder gets one grant at a time, and all newcomers together a few.
 CREATE FUNCTION snowflake_portable.pool_pick(held_shard integer, held_end_ms bigint, now_ms bigint,
-        period_ms bigint, OUT shard integer, OUT end_ms bigint)
+        pooled int4multirange, period_ms bigint, OUT shard integer, OUT end_ms bigint)
     LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
 AS $$
 DECLARE
     most_newcomers CONSTANT integer := 8;
-    own CONSTANT int4multirange := (pool_definition()).shards * pool_own_shards();
+    own CONSTANT int4multirange := pooled * pool_own_shards();
     held record;
     skipped integer[];
 BEGIN
@@ -1962,6 +1970,7 @@ DECLARE
     now_ms CONSTANT bigint := pool_clock();
     grid record;
     picked record;
+    claim record;
     fence_ms bigint;
     limit_ms bigint;
 BEGIN
@@ -1983,7 +1992,7 @@ BEGIN
     IF now_ms < grid.epoch_ms THEN
         PERFORM pool_refuse_clock(now_ms, grid.epoch_ms);
     END IF;
-    picked := pool_pick(held_shard, held_end_ms, now_ms, pool.period_ms);
+    picked := pool_pick(held_shard, held_end_ms, now_ms, pool.shards, pool.period_ms);
     IF picked.shard IS NULL THEN
         IF pool_is_whole() THEN
             PERFORM pool_refuse_full(pool.shards, pool.period_ms);
@@ -2009,8 +2018,9 @@ BEGIN
     END IF;
 
     IF limit_ms >= least(start_ms + shortest_span_ms, grid.end_ms) THEN
-        SELECT pool_next_tick(claim.start_ms, grid.epoch_ms, grid.tick_ms), claim.end_ms
-        INTO start_ms, end_ms FROM pool_claim(picked.shard, start_ms, limit_ms) claim;
+        claim := pool_claim(picked.shard, start_ms, limit_ms);
+        start_ms := pool_next_tick(claim.start_ms, grid.epoch_ms, grid.tick_ms);
+        end_ms := claim.end_ms;
     END IF;
     IF start_ms < end_ms THEN
         UPDATE pool_spans s

@@ -8,12 +8,12 @@ std::span<const ShardRange> to_ranges(const ShardSet& shards) {
   const size_t total = shards.count();
   auto* ranges = static_cast<ShardRange*>(palloc(sizeof(ShardRange) * total));
   size_t count = 0;
-  for (size_t shard = 0, seen = 0; seen < total; ++shard) {
-    if (!shards[shard]) continue;
-    const auto number = static_cast<int32_t>(shard);
-    if (count == 0 || ranges[count - 1].last != number - 1) ranges[count++].first = number;
-    ranges[count - 1].last = number;
-    ++seen;
+  for (size_t shard = 0, seen = 0; seen < total;) {
+    while (!shards[shard]) ++shard;
+    const size_t first = shard;
+    while (shard < shards.size() && shards[shard]) ++shard;
+    ranges[count++] = {static_cast<int32_t>(first), static_cast<int32_t>(shard - 1)};
+    seen += shard - first;
   }
   return {ranges, count};
 }

@@ -146,12 +146,16 @@ CREATE FUNCTION @home@.snowflake_first_id(since timestamptz, layout @home@.snowf
     LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN first_id_at(since, parse_layout(layout));
 
 -- NULL for an old key, so that NOT does not match it either. In a WHERE, the planner drops that arm.
+-- The records are arguments, so that the planner reads each of them once.
+CREATE FUNCTION snowflake_portable.is_between(id bigint, since timestamptz, until timestamptz,
+        layout snowflake_portable.layout, old_keys bigint)
+    RETURNS boolean LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN id >= range_first(since, until, layout) AND id <= range_last(since, until, layout) AND id > old_keys
+        OR id <= old_keys AND NULL;
+
 CREATE FUNCTION @home@.snowflake_between(id bigint, since timestamptz, until timestamptz)
     RETURNS boolean LANGUAGE sql STABLE PARALLEL SAFE
-    RETURN id >= range_first(since, until, recorded_layout())
-           AND id <= range_last(since, until, recorded_layout())
-           AND id > @home@.snowflake_old_keys()
-        OR id <= @home@.snowflake_old_keys() AND NULL;
+    RETURN is_between(id, since, until, recorded_layout(), @home@.snowflake_old_keys());
 CREATE FUNCTION @home@.snowflake_between(id bigint, since timestamptz, until timestamptz,
         layout @home@.snowflake_layout)
     RETURNS boolean LANGUAGE sql IMMUTABLE PARALLEL SAFE

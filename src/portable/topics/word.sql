@@ -42,8 +42,12 @@ CREATE FUNCTION snowflake_portable.horizon_tick() RETURNS bigint LANGUAGE sql VO
     RETURN horizon_value() >> 21;
 
 -- No ID has a later tick. It takes both sequences, so that setting one of them back is harmless.
-CREATE FUNCTION snowflake_portable.reached_tick() RETURNS bigint LANGUAGE sql VOLATILE
+-- In SQL, its subquery would be planned anew for each call.
+CREATE FUNCTION snowflake_portable.reached_tick() RETURNS bigint
+    LANGUAGE plpgsql VOLATILE SET search_path FROM CURRENT AS $$
+BEGIN
     RETURN greatest(horizon_tick() - 1, (SELECT last_value >> 21 FROM snowflake_portable.word));
+END $$;
 
 -- How far the clock may be behind the IDs: 30 days.
 CREATE FUNCTION snowflake_portable.max_clock_step() RETURNS interval LANGUAGE sql IMMUTABLE
