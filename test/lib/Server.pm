@@ -117,6 +117,14 @@ sub upgrade_from
 	return $self->start;
 }
 
+# Without the random key of \restrict, so that two dumps can be compared.
+sub dump_of
+{
+	my ($self, $database, @options) = @_;
+	IPC::Run::run([ 'pg_dump', @options, '-d', $self->connstr($database) ], '>', \my $dump) or croak 'pg_dump failed';
+	return $dump =~ s/^\\(un)?restrict .*$//mgr;
+}
+
 sub configure
 {
 	my ($self, @lines) = @_;

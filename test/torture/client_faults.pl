@@ -8,10 +8,11 @@ use Test::More;
 use Time::HiRes qw(sleep time);
 
 my %option = (faults => 30, ids => 5_000_000, seconds => 600, seed => int rand 1e9);
-GetOptions(\%option, qw(faults=i ids=i seconds=i seed=i)) or BAIL_OUT('see --help');
+GetOptions(\%option, qw(portable faults=i ids=i seconds=i seed=i)) or BAIL_OUT('see --help');
 note "repeat the faults with --seed $option{seed}";
 
 # The period is short and the pool small, so that shards change hands all the time.
+local $ENV{SNOWFLAKE_EDITION} = $option{portable} ? 'portable' : 'extension';
 my $server = create_pool(clock => '+0');
 set_pool($server, 100, 14, '1 s');
 my $url = url_of($server, 'postgres');
@@ -20,7 +21,7 @@ my @drivers = map { Driver->start($_)->connect_to($url) } kinds(), kinds();
 # The IDs of a round, shared out so that each kind takes about as much of a core.
 my %weight = (cpp => 16, node => 3, python => 1, asyncio => 1);
 my $unit = 1 + int $option{ids} / $option{faults} / sum(map { $weight{ $_->kind } } @drivers);
-my ($made, $copies, @frozen, @surprises) = (0, 0);
+my ($made, $copies, $restored_at, @frozen, @surprises) = (0, 0, 0);
 
 sub share_of { my ($driver) = @_; return $unit * $weight{ $driver->kind } }
 
@@ -42,6 +43,7 @@ sub make_on_server
 sub note_answer
 {
 	my ($driver, $answer) = @_;
+	return if $driver->{meets_restore} && $answer =~ /^SetupError/;    # the pool or the grant is not there yet
 	push @surprises, $driver->kind . ": $answer" if $answer !~ /^(ok|(Unavailable|PoolFull|Clock|NotReady)Error)/;
 	my ($first, $final) = $answer =~ /^ok (\d+) (\d+)/ or return;
 	push @surprises, $driver->kind . ': an inversion' if $first <= ($driver->{last_id} // -1);
@@ -58,6 +60,29 @@ sub replace
 
 sub step_clock { return $server->set_clock(sprintf '%+.3f', rand() - 0.5) }
 
+sub clock_of { my ($old) = @_; return PostgreSQL::Test::Utils::slurp_file($old->basedir . '/clock') =~ s/\n//r }
+
+# The dump lacks the grants of the last half second, and the drivers ask for more while it is loaded.
+sub restore
+{
+	my ($lose_database) = @_;
+	my $dump = $server->dump_of('postgres');
+	sleep 0.5;
+	$lose_database->();
+	$server->sql('DROP DATABASE postgres WITH (FORCE); CREATE DATABASE postgres', 'template1');
+	$server->sql($dump);
+	return $restored_at = time;
+}
+
+sub replace_server
+{
+	$server->crash;
+	my $old = $server;
+	$server = (ref $old)->create('copy' . ++$copies, port => $old->port, clock => clock_of($old));
+	$server->sql('CREATE ROLE shop LOGIN');
+	return $old->clean_node;
+}
+
 # Each strikes while the drivers are at work, and leaves each with one answer to give.
 my %faults = (
 	kill => sub { push @drivers, replace(shift @drivers); $drivers[-1]->order('take ' . share_of($drivers[-1])) },
@@ -73,6 +98,8 @@ my %faults = (
 		set_pool($server, 100, 14, '1 s');
 	},
 	'server kill' => sub { $server->crash; step_clock(); $server->start },
+	'restore in place' => sub { restore(sub { }) },
+	'restore on a new server' => sub { restore(\&replace_server) },
 	# The copy lacks every grant since it was taken, and takes the server's place. The extension
 	# promises its own IDs only through a synchronous failover, so the clock stays as it is.
 	failover => sub {
@@ -80,8 +107,8 @@ my %faults = (
 		sleep 0.5;
 		$server->crash;
 		my $old = $server;
-		$server = Server->create("copy$copies", copy_of => $old, backup => "copy$copies", has_streaming => 1,
-			port => $old->port, clock => PostgreSQL::Test::Utils::slurp_file($old->basedir . '/clock') =~ s/\n//r);
+		$server = (ref $old)->create("copy$copies", copy_of => $old, backup => "copy$copies", has_streaming => 1,
+			port => $old->port, clock => clock_of($old));
 		$server->promote;
 		$old->clean_node;
 	});
@@ -99,7 +126,7 @@ sub thaw_until
 	return;
 }
 
-# The faults come in shuffled rounds, so that ten are enough to bring each kind.
+# The faults come in shuffled rounds, so that twelve are enough to bring each kind.
 my ($started, $seed, $count, @round, %counts) = (time, $option{seed}, 0);
 while (($count < $option{faults} || $made < $option{ids}) && time - $started < $option{seconds})
 {
@@ -108,6 +135,7 @@ while (($count < $option{faults} || $made < $option{ids}) && time - $started < $
 	@round = shuffle(qw(kill freeze fork), sort keys %faults) if !@round;
 	@drivers = shuffle(@drivers);
 	my $fault = shift @round;
+	$_->{meets_restore} = $fault =~ /restore/ || time < $restored_at + 0.2 for @drivers;    # a client repeats a recent failure
 	$_->order(($_->kind eq 'node' && rand() < 0.5 ? 'sync ' : 'take ') . share_of($_)) for @drivers;
 	$faults{$fault}->();
 	make_on_server();

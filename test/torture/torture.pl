@@ -1,10 +1,11 @@
-# Drives clients through random crashes, clock steps, reloads and promotions. See scripts/torture.
+# Drives clients through random crashes, clock steps, reloads, promotions and restores. See scripts/torture.
 use strict;
 use warnings;
 use Etcd;
 use Getopt::Long;
 use IPC::Run;
 use Leases qw(create_registry leasing_from store_of);
+use List::Util qw(shuffle);
 use Portable;
 use Server;
 use Test::More;
@@ -79,6 +80,18 @@ my %faults = (
 	'advance' => sub {
 		$primary->sql(sprintf q{SELECT snowflake_advance(snowflake_first_id(now() + '%d ms'))}, rand 3000);
 	},
+	# The clients are shut out, and come back to a database that was made from a dump.
+	'restore' => sub {
+		my $others = q{FROM pg_stat_activity WHERE datname = 'postgres'};
+		$primary->sql('ALTER DATABASE postgres ALLOW_CONNECTIONS false', 'template1');
+		$primary->wait_for("SELECT count(pg_terminate_backend(pid)) = 0 $others", 'template1');
+		$primary->sql('ALTER DATABASE postgres RENAME TO dumped; ALTER DATABASE dumped ALLOW_CONNECTIONS true;
+			CREATE DATABASE restored', 'template1');
+		my $dump = $primary->dump_of('dumped');
+		step_clock($primary);
+		$primary->sql($dump, 'restored');
+		$primary->sql('DROP DATABASE dumped; ALTER DATABASE restored RENAME TO postgres', 'template1');
+	},
 	'promotion' => sub {
 		$primary->crash;
 		step_clock($standby);
@@ -98,17 +111,18 @@ if ($option{portable})
 		$primary->sql(q{SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE application_name = 'torture'});
 	};
 }
-my @menu = (('clock step') x 2, sort keys %faults);
 
+# The faults come in shuffled rounds, so that twelve are enough to bring each kind.
 # The test library draws random numbers too, so each fault has its own seed. That is drawn, not
 # counted: neighbouring seeds would give the faults in much the same order, round after round.
-my ($started, $seed, $count, %counts) = (time, $option{seed}, 0);
+my ($started, $seed, $count, @round, %counts) = (time, $option{seed}, 0);
 while (($count < $option{faults} || received() < $option{ids}) && time - $started < $option{seconds})
 {
 	srand $seed;
 	$seed = int rand 2**31;
 	my $goal = received() + (0.5 + rand) * $option{ids} / $option{faults};
-	my $fault = $menu[ rand @menu ];
+	@round = shuffle(('clock step') x 2, sort keys %faults) if !@round;
+	my $fault = shift @round;
 	Server::wait_until('IDs flow again', sub { received() >= $goal });
 	$faults{$fault}->();
 	$counts{$fault}++;
