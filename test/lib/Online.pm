@@ -4,9 +4,8 @@ package Online;
 use strict;
 use warnings;
 use Exporter 'import';
-use IPC::Run;
 
-our @EXPORT_OK = qw(online steps_of run_before start_step pausing digest damage leftovers dump_of);
+our @EXPORT_OK = qw(online steps_of run_before start_step pausing digest damage leftovers);
 
 # The query that gives the statements. Its arguments follow.
 sub online
@@ -89,13 +88,6 @@ UNION ALL SELECT t.relname FROM pg_class t LEFT JOIN pg_class c ON c.reltoastrel
           LEFT JOIN pg_depend d ON (d.classid, d.objid, d.refobjid) = (t.tableoid, t.oid, c.oid)
           WHERE t.relkind = 't' AND t.oid >= 16384 AND (t.relname <> 'pg_toast_' || c.oid OR d.objid IS NULL)
 SQL
-}
-
-sub dump_of
-{
-	my ($server, $database, @options) = @_;
-	IPC::Run::run([ 'pg_dump', @options, '-d', $server->connstr($database) ], '>', \my $dump) or die "pg_dump failed\n";
-	return $dump =~ s/^\\(un)?restrict .*$//mgr;
 }
 
 1;

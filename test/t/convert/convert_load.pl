@@ -3,7 +3,7 @@
 # SNOWFLAKE_SEED picks the first load, and SNOWFLAKE_SEEDS their number.
 use strict;
 use warnings;
-use Online qw(online steps_of digest damage leftovers dump_of);
+use Online qw(online steps_of digest damage leftovers);
 use Server;
 use Test::More;
 
@@ -120,7 +120,7 @@ for my $seed ($first .. $first + ($ENV{SNOWFLAKE_SEEDS} // 1) - 1)
 	my $digest = 'SELECT ' . digest(@tables);
 	my $rows = $server->sql($digest, $in_place);
 	is($server->sql($digest, $online), $rows, "seed $seed: every row is as after the in-place way");
-	my @dumps = map { dump_of($server, $_, '--schema-only') =~ s/\b1\d{4}\b/OLD KEYS/gr } $online, $in_place;
+	my @dumps = map { $server->dump_of($_, '--schema-only') =~ s/\b1\d{4}\b/OLD KEYS/gr } $online, $in_place;
 	ok($dumps[0] =~ /id bigint DEFAULT public.snowflake_id/ && $dumps[0] eq $dumps[1], 'so is the schema');
 	is(damage($server, $online) . leftovers($server, $online), q{}, 'nothing is damaged or left behind');
 	$server->sql('VACUUM FREEZE', $online);

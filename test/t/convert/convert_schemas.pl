@@ -2,7 +2,6 @@
 # SNOWFLAKE_SEED is the first seed, and SNOWFLAKE_SCHEMAS their number.
 use strict;
 use warnings;
-use IPC::Run;
 use RandomSchema;
 use Server;
 use Test::More;
@@ -17,9 +16,7 @@ $server->sql("CREATE DATABASE $_ TEMPLATE postgres OWNER author") for qw(born_wi
 sub contents
 {
 	my ($database, $seed) = @_;
-	IPC::Run::run([ 'pg_dump', '-s', '-n', qq{"Seed $seed"}, $server->connstr($database) ], '>', \my $dump)
-	  or BAIL_OUT('pg_dump failed');
-	$dump =~ s/^(?:--|\\(?:un)?restrict).*\n//mg;
+	my $dump = $server->dump_of($database, '-s', '-n', qq{"Seed $seed"}) =~ s/^--.*\n//mgr;
 	my $rows = $server->sql(
 		qq{SELECT format('SELECT array_agg(t ORDER BY note) FROM %s t', oid::regclass) FROM pg_class
 		   WHERE relnamespace = '"Seed $seed"'::regnamespace AND relkind = 'r' ORDER BY relname \\gexec}, $database);

@@ -1,7 +1,7 @@
 # At each step of an online conversion, the application sees its tables as they were.
 use strict;
 use warnings;
-use Online qw(steps_of dump_of);
+use Online qw(steps_of);
 use Server;
 use Test::More;
 
@@ -20,7 +20,7 @@ SELECT pg_create_logical_replication_slot('decoded', 'test_decoding');
 SQL
 my $listings = q{SELECT count(*) FROM pg_publication_tables UNION ALL SELECT count(*) FROM information_schema.tables
 	UNION ALL SELECT count(*) FROM pg_tables UNION ALL SELECT count(*) FROM pg_stat_user_tables};
-my $look = sub { $server->sql($listings) . dump_of($server, 'postgres', '--schema-only') };
+my $look = sub { $server->sql($listings) . $server->dump_of('postgres', '--schema-only') };
 my $before = $look->();
 my $application = $server->session;
 my $is_swapped = 0;

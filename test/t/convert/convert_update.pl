@@ -3,7 +3,7 @@
 # Releases: 1.1
 use strict;
 use warnings;
-use Online qw(online steps_of run_before digest leftovers dump_of);
+use Online qw(online steps_of run_before digest leftovers);
 use Server;
 use Test::More;
 
@@ -19,11 +19,11 @@ for my $phase (qw(shadow fill proof indexes swap))
 		   CREATE TABLE all_lines PARTITION OF lines DEFAULT;
 		   COMMENT ON CONSTRAINT known ON lines IS 'the user''s';
 		   INSERT INTO orders (n) SELECT generate_series(1, 300); INSERT INTO lines TABLE orders});
-	$dumps{$phase} = dump_of($server, 'postgres', '--schema-only', '-n', $phase);
+	$dumps{$phase} = $server->dump_of('postgres', '--schema-only', '-n', $phase);
 	run_before($server, $phases{$phase}, steps_of($server, "'{$phase.orders.id}'"));
 }
 my @unswapped = qw(shadow fill proof indexes);
-my $dump = dump_of($server, 'postgres', '-N', 'swap');
+my $dump = $server->dump_of('postgres', '-N', 'swap');
 my $rows = 'SELECT ' . digest(map { ("(SELECT id, n FROM $_.orders)", "(SELECT order_id, n FROM $_.lines)") } sort keys %phases);
 my $expected = $server->sql($rows);
 
@@ -34,7 +34,7 @@ $server->sql($refusal =~ /DETAIL:(.*)HINT:/s ? $1 : 'no statements');
 is($server->complaint('ALTER EXTENSION snowflake UPDATE'), q{}, 'it goes through after the statements that it gave');
 is($server->sql(q{SELECT convalidated, obj_description(oid, 'pg_constraint') FROM pg_constraint WHERE conrelid = 'swap.lines'::regclass}),
 	q{t|the user's}, 'those finish the conversion');
-is(dump_of($server, 'postgres', '--schema-only', '-n', $_), $dumps{$_}, "after the phase $_, it leaves the tables as they were") for @unswapped;
+is($server->dump_of('postgres', '--schema-only', '-n', $_), $dumps{$_}, "after the phase $_, it leaves the tables as they were") for @unswapped;
 $server->sql(online(q('{) . join(q{,}, map { "$_.orders.id" } @unswapped) . q(}')) . ' \gexec');
 is($server->sql("$rows, (SELECT pg_typeof(min(id)) FROM fill.orders)"), "$expected|bigint", 'they can be converted, and no row is lost');
 

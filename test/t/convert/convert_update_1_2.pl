@@ -3,7 +3,7 @@
 # Releases: 1.2
 use strict;
 use warnings;
-use Online qw(online steps_of digest damage leftovers dump_of);
+use Online qw(online steps_of digest damage leftovers);
 use Server;
 use Test::More;
 
@@ -62,11 +62,11 @@ $server->sql('CREATE EXTENSION snowflake', 'early');
 my $swap = begin('early', 'ready');
 begin('postgres', $_) for @phases;
 is(write_all('postgres', @phases), q{}, 'under 1.2, the tables take writes');
-my %dumps = (before => dump_of($server, 'postgres'));
+my %dumps = (before => $server->dump_of('postgres'));
 
 $server->install_present_version;
 is(write_all('postgres', @phases), q{}, 'so they do after the upgrade');
-$dumps{between} = dump_of($server, 'postgres');
+$dumps{between} = $server->dump_of('postgres');
 like($server->complaint($swap, 'early'), qr/55000: cannot swap.*HINT: +Nothing is lost/s, 'a copy that 1.2 made is not swapped in');
 ends_exactly('early', 'ready', 'it can be finished before the update');
 

@@ -2,7 +2,6 @@
 # Releases: 1.0
 use strict;
 use warnings;
-use PostgreSQL::Test::Utils qw(run_command);
 use Server;
 use Test::More;
 
@@ -29,7 +28,7 @@ is($server->sql('SET ROLE guest; ' . ask(), 'used'), '9|0', 'and its grants, and
 
 $server->sql('DROP VIEW mine; REVOKE ALL ON FUNCTION snowflake_lease FROM guest', 'used');
 $server->sql('CREATE EXTENSION snowflake; ' . ask(), 'fresh');
-my @schemas = map { (run_command([ qw(pg_dump -s -d), $server->connstr($_) ]))[0] =~ s/^\\.*//mgr } qw(used fresh);
+my @schemas = map { $server->dump_of($_, '-s') } qw(used fresh);
 like($schemas[0], qr/CREATE TABLE public.snowflake_registry_fence/, 'its tables are dumped');
 is($schemas[0], $schemas[1], 'as those of a fresh registry are');
 

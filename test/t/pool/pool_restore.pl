@@ -2,7 +2,6 @@
 use strict;
 use warnings;
 use Pool qw(create_server reserve keep_spans note_server_ids none_overlap is_portable);
-use PostgreSQL::Test::Utils qw(slurp_file system_or_bail);
 use Server;
 use Test::More;
 
@@ -11,14 +10,6 @@ my $server = create_server('main', clock => '+0');
 my $offset = 0;
 sub outlive_spans { return $server->set_clock('+' . ($offset += 2600)) }
 sub set_pool { my ($shards) = @_; return $server->sql("SELECT snowflake_set_pool('$shards', '20 min')") }
-
-sub dumped
-{
-	my (@options) = @_;
-	my $file = $server->basedir . '/dump';
-	system_or_bail('pg_dump', @options, '-f', $file, $server->connstr('postgres'));
-	return slurp_file($file) =~ s/^\\(?:un)?restrict.*//mgr;
-}
 
 my $tries = <<'END';
 \set ON_ERROR_STOP off
@@ -35,7 +26,7 @@ for my $restore ([ 'the whole database', q{}, '--clean' ], [ 'without the spans'
 {
 	my ($name, $preparation, @options) = @{$restore};
 	outlive_spans();
-	my $script = dumped(@options) =~ s/^(?=-- (?:Data for )?Name: |DROP |INSERT INTO )/$tries/mgr;
+	my $script = $server->dump_of('postgres', @options) =~ s/^(?=-- (?:Data for )?Name: |DROP |INSERT INTO )/$tries/mgr;
 	reserve($server);
 	my $output = $server->sql("$preparation$script$tries");
 	unlike($output, qr/^made/m, "$name: the server makes no ID on a pooled shard");
@@ -45,7 +36,7 @@ for my $restore ([ 'the whole database', q{}, '--clean' ], [ 'without the spans'
 }
 
 outlive_spans();
-my $older = dumped('-a', @tables);
+my $older = $server->dump_of('postgres', '-a', @tables);
 set_pool('100-105');
 reserve($server, { shard => 105, end => 0 });
 $server->sql($emptying . $older);
@@ -57,7 +48,7 @@ none_overlap('a restore of older rows');
 if (!is_portable())
 {
 	outlive_spans();
-	$older = dumped('--clean');
+	$older = $server->dump_of('postgres', '--clean');
 	set_pool('100-106');
 	reserve($server, { shard => 106, end => 0 });
 	$server->sql($older);
@@ -71,7 +62,7 @@ if (!is_portable())
 my $other = create_server('other', clock => '+0');
 sub load { my ($name, $script) = @_; return $other->sql("CREATE DATABASE $name TEMPLATE template0; \\c $name\n$script") }
 outlive_spans();
-load(schema_only => dumped('-s'));
+load(schema_only => $server->dump_of('postgres', '-s'));
 like($other->complaint('CALL snowflake_reserve()', 'schema_only'), qr/55000.*no pool.*names shards 100-105/s, 'a schema-only dump brings no pool');
 like($other->sql(q{SELECT status, detail FROM snowflake_check() WHERE name = 'pool'}, 'schema_only'),
 	qr/^error.*not set in this database/, 'as the check says');
@@ -91,7 +82,7 @@ is(reserve($other)->{shard}, 300, 'a seed from a database with no pool leaves th
 my $leaving = reserve($server, { shard => 105, end => 0 });
 set_pool('100-104');
 $other->set_clock("+$offset");
-load(rowless => dumped('--no-unlogged-table-data'));
+load(rowless => $server->dump_of('postgres', '--no-unlogged-table-data'));
 cmp_ok(note_server_ids($other, 105, 'rowless')->{start}, '>=', $leaving->{end}, 'a dump without the spans knows the end of a shard that has left');
 none_overlap('copies on another server');
 

@@ -1,20 +1,12 @@
 # The portable edition under tools that copy a part of one database into another.
 use strict;
 use warnings;
-use IPC::Run;
 use Portable;
 use Test::More;
 
 my $server = Portable->create('main', conf => ['max_connections = 70']);
 
-sub dumped
-{
-	my ($database, @options) = @_;
-	IPC::Run::run([ 'pg_dump', @options, $server->connstr($database) ], '>', \my $dump) or BAIL_OUT('pg_dump failed');
-	return $dump;
-}
-
-sub seed_of { my ($database) = @_; return join "\n", 'BEGIN;', dumped($database, '-a') =~ /^SELECT pg_catalog[.]setval.*/mg, "COMMIT;\n" }
+sub seed_of { my ($database) = @_; return join "\n", 'BEGIN;', $server->dump_of($database, '-a') =~ /^SELECT pg_catalog[.]setval.*/mg, "COMMIT;\n" }
 
 sub definitions
 {
@@ -49,7 +41,7 @@ $server->sql('SELECT snowflake_set_shard(8)', 'live');
 is($open->query_safe($shard), 8, 'until it is told');
 $open->quit;
 $server->sql('CREATE DATABASE for_tests OWNER app');
-$server->sql(dumped('postgres', '-s'), 'for_tests');
+$server->sql($server->dump_of('postgres', '-s'), 'for_tests');
 is($server->sql($shard, 'for_tests'), 5, 'a schema-only dump still brings the shard');
 like(checked('shard_id', 'for_tests'), qr/^warning: .* is a copy/, 'as a copy');
 
@@ -66,7 +58,7 @@ for my $part ([ public_only => () ], [ no_comments => '--no-comments' ])
 {
 	my ($name, @options) = @{$part};
 	$server->sql("CREATE DATABASE $name OWNER app");
-	$server->psql($name, dumped('whole', qw(-n public), @options), on_error_stop => 0);
+	$server->psql($name, $server->dump_of('whole', qw(-n public), @options), on_error_stop => 0);
 	like($server->run_file('snowflake.sql', $name, qw(-U app)), @options ? qr/\A[^\n]*WARNING.*without their layout/ : qr/\A\z/,
 		"the file adopts what pg_dump -n public @options has brought");
 }

@@ -57,7 +57,7 @@ $server->as(app => q{ALTER TABLE events ADD made timestamptz GENERATED ALWAYS AS
 # Each edition prints a layout in its own way.
 sub schema
 {
-	IPC::Run::run([ qw(pg_dump -s -t events -t all_events -t decoded -t counted -t posts -t orders), $server->connstr('postgres') ], '>', \my $dump);
+	my $dump = $server->dump_of('postgres', qw(-s -t events -t all_events -t decoded -t counted -t posts -t orders));
 	$dump .= $server->sql(q{SELECT pg_get_functiondef('code'::regproc), pg_get_expr(typdefaultbin, 0), snowflake_current_layout(), snowflake_old_keys(),
 		(SELECT count(*) FROM snowflake_pool), (SELECT bool_and(indisvalid) FROM pg_index) FROM pg_type WHERE typname = 'key'});
 	return [ split /\n/, $dump =~ s/^\\.*//mgr =~ s/\(('[^']*')::text\)::/$1::/gr =~ s/'time=[^']*2011-08-24[^']*'/'instagram'/gr ];

@@ -1,7 +1,6 @@
 # The portable edition never gives a stored ID again, and no call waits for another's transaction.
 use strict;
 use warnings;
-use IPC::Run;
 use Portable;
 use Test::More;
 
@@ -110,8 +109,7 @@ for my $script (q{SELECT setval(s, v + 1000) FROM earlier;}, q{SELECT setval(s, 
 
 # The lines of a data-only dump, in one transaction, within a tick that has had IDs.
 $server->sql('SELECT snowflake_id()', 'coarse');
-IPC::Run::run([ qw(pg_dump -a), $server->connstr('coarse') ], '>', \my $seed);
-$seed = join "\n", 'BEGIN;', $seed =~ /^SELECT pg_catalog[.]setval.*/mg, 'COMMIT;';
+my $seed = join "\n", 'BEGIN;', $server->dump_of('coarse', '-a') =~ /^SELECT pg_catalog[.]setval.*/mg, 'COMMIT;';
 for my $later (qw(+5 +40d))
 {
 	$server->set_clock($later);

@@ -3,7 +3,6 @@
 # Releases: 1.2
 use strict;
 use warnings;
-use IPC::Run;
 use Pool qw(call reserve reserve_many none_overlap);
 use Portable;
 use PostgreSQL::Test::Utils qw(slurp_file);
@@ -64,7 +63,7 @@ goes_on($server, 'postgres', 'after the update');
 
 $server->install('fresh');
 my ($updated, $fresh) = map {
-	IPC::Run::run([ qw(pg_dump -s -n snowflake_portable), $server->connstr($_) ], '>', \my $dump);
+	my $dump = $server->dump_of($_, qw(-s -n snowflake_portable));
 	[ grep { !/^\\|MINVALUE|^    RETURN .*::(bigint|int4multirange|snowflake_portable.layout);/ } split /\n/, $dump ]
 } qw(postgres fresh);
 is_deeply($updated, $fresh, 'the internal schema is that of a first install');
