@@ -1864,17 +1864,18 @@ $$;
 
 -- Locks a shard's row: the caller's own if no one else has had a later span on it, or else a free
 -- one. The caller may know of grants that are lost, or have missed the reply to its last request.
+-- A held shard must be in the record, which a renewal then need not read again.
 -- The shard is NULL if none is free. Otherwise the reach now covers any span that the caller grants.
 --
 -- While a synchronous standby is missing, a grant's commit waits even after its caller has gone. So
 -- a holder gets one grant at a time, and all newcomers together a few.
 CREATE FUNCTION snowflake_portable.pool_pick(held_shard integer, held_end_ms bigint, now_ms bigint,
-        pooled int4multirange, period_ms bigint, OUT shard integer, OUT end_ms bigint)
+        period_ms bigint, OUT shard integer, OUT end_ms bigint)
     LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
 AS $$
 DECLARE
     most_newcomers CONSTANT integer := 8;
-    own CONSTANT int4multirange := pooled * pool_own_shards();
+    own int4multirange := pool_own_shards();
     held record;
     skipped integer[];
 BEGIN
@@ -1890,6 +1891,7 @@ BEGIN
     END IF;
 
     IF shard IS NULL THEN
+        own := own * (pool_definition()).shards;
         SELECT s.shard, s.end_ms INTO shard, end_ms FROM pool_spans s
         WHERE s.end_ms <= now_ms AND s.is_pooled AND s.shard <@ own
         ORDER BY s.shard LIMIT 1 FOR UPDATE SKIP LOCKED;
@@ -1992,7 +1994,8 @@ BEGIN
     IF now_ms < grid.epoch_ms THEN
         PERFORM pool_refuse_clock(now_ms, grid.epoch_ms);
     END IF;
-    picked := pool_pick(held_shard, held_end_ms, now_ms, pool.shards, pool.period_ms);
+    picked := pool_pick(CASE WHEN held_shard <@ pool.shards THEN held_shard END, held_end_ms, now_ms,
+                        pool.period_ms);
     IF picked.shard IS NULL THEN
         IF pool_is_whole() THEN
             PERFORM pool_refuse_full(pool.shards, pool.period_ms);
