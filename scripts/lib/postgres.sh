@@ -84,11 +84,13 @@ add_release() {
   ((EUID != 0)) || find "$folder" -name 'snowflake*' -printf '%h\0' | xargs -0 chown nobody
 }
 
+# Without optimization, which takes most of a build's time.
 build_release() {
   local source=$sandbox/source-$2
   say "Building $2 from the git history"
   mkdir "$source" && git -C "$root" archive "${RELEASES[$2]}" | tar -C "$source" -x &&
-    quietly with_ccache make -s -C "$source" -j"$cores" install PG_CONFIG="$pg_config" DESTDIR="$1"
+    quietly with_ccache make -s -C "$source" -j"$cores" install PG_CONFIG="$pg_config" DESTDIR="$1" \
+      CXXFLAGS='-O0 -fno-strict-aliasing -fwrapv'
 }
 
 # Debian's source of the system's version, with assertions, and with its memory marked for Valgrind.
