@@ -140,7 +140,7 @@ sub gate
 		   DROP EVENT TRIGGER IF EXISTS gate; CREATE EVENT TRIGGER gate ON ddl_command_start EXECUTE FUNCTION gate()});
 	my $keeper = $server->session;
 	$keeper->query_safe('SELECT pg_advisory_lock(1)');
-	return sub { $server->wait_for(q{SELECT count(*) > 0 FROM pg_stat_activity WHERE wait_event = 'advisory'}) }, sub { $keeper->quit };
+	return sub { $server->wait_for(q{SELECT count(*) > 0 FROM pg_locks WHERE locktype = 'advisory' AND objid = 1 AND NOT granted}) }, sub { $keeper->quit };
 }
 
 # Whatever a move has made and not yet removed.

@@ -104,6 +104,7 @@ mutant move-two-lists move_refusals '^not ok.*two empty lists' src/sharding/chec
 mutant move-stale-rows move '^not ok.*give the shards away twice' "$check" 'WHERE run && moving AND' 'WHERE false AND'
 mutant move-two-columns move_tables '^not ok.*by another column' "$check" 'other.column_name <> k.column_name' false
 mutant move-old-library move_update '^not ok.*with the old library' "$check" 'AND backend_start <' 'AND false AND backend_start <'
+mutant move-windows move_pause '^not ok.*has not heard of the seal' src/sharding/move_handover.sql 'revoke_windows(), ' ''
 mutant move-password move_refusals '^not ok.*nor has the log of one' src/sharding/move_call.cpp 'debug_query_string = activity.data();' ''
 
 mutant peer-password cluster "^not ok.*but not the server's" src/sharding/peer.cpp \

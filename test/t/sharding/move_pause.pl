@@ -18,7 +18,7 @@ my $cancel = q{SELECT pg_cancel_backend(pid) FROM snowflake_moves};
 sub writable
 {
 	my (@servers) = @_;
-	return join q{ }, map { $_->name } grep { !$_->complaint($write) } @servers;
+	return join q{ }, map { $_->name } grep { !$_->complaint("SET client_min_messages = error; $write") } @servers;
 }
 
 # It never confirms anything, and is no standby.
@@ -88,9 +88,16 @@ is($stranger->sql('SELECT count(*) FROM users'), 100, 'and keeps the rows');
 ($release, $running) = $move->pause_before_seal;
 my $issuing = $one->launch(q{DO $$ BEGIN LOOP PERFORM snowflake_nextval(5), pg_sleep(0.001); END LOOP; END $$});
 $one->wait_for(q{SELECT count(*) = 1 FROM pg_stat_activity WHERE query ^@ 'DO' AND wait_event = 'PgSleep'});
+# This one waits between two IDs. They are ahead of the clock, so the second takes no lock, and reads no catalog.
+my $holder = $one->session;
+$holder->query_safe(q{SELECT pg_advisory_lock(2), snowflake_advance(snowflake_first_id(now() + '10 min'))});
+my $unaware = $one->launch('SELECT snowflake_nextval(5), pg_advisory_lock_shared(n) FROM generate_series(2, 3) n');
+$one->wait_for(q{SELECT count(*) = 1 FROM pg_stat_activity WHERE wait_event = 'advisory' AND query ~ '^SELECT snowflake_nextval'});
 $release->();
 $reached->();
-like(($issuing->())[1], qr/55S03/, 'a statement that is running gets no more IDs');
+$holder->quit;
+like(($unaware->())[1], qr/55S03/, 'a statement that has not heard of the seal gets no more IDs');
+like(($issuing->())[1], qr/55S03/, 'nor does one that goes on asking');
 $one->crash;
 $open->();
 $running->();
