@@ -79,10 +79,12 @@ Reply renew(Wanted wanted) {
   return reply;
 }
 
-// Whether waiting can bring no more: whoever has our shards was heard after we first asked.
+// Whether waiting can bring no more: our spans have time in them, which those behind a new fence
+// lack at first, and whoever has our other shards was heard after we first asked.
 bool is_settled(std::span<const LeaseRow> rows, int64_t asking_for_ms) {
   return std::all_of(rows.begin(), rows.end(), [&](const LeaseRow& row) {
-    return row.is_granted || row.silent_ms < asking_for_ms;
+    return row.is_granted ? row.end_ms > std::max(row.start_ms, row.fence_ms)
+                          : row.silent_ms < asking_for_ms;
   });
 }
 

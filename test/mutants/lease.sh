@@ -29,3 +29,5 @@ mutant etcd-members etcd_recovery '^not ok.*was behind' src/leases/etcd/keys.cpp
   ' || !has_same_members' ''
 mutant etcd-whole-seconds etcd_replies '^not ok.*whole seconds' src/leases/etcd/client.cpp \
   'most_lag_ms_ = most_ms - date_less_monotonic_ms_;' ''
+mutant empty-first-span etcd_replies '^not ok.*time behind the fence' src/leases/worker.cpp \
+  'row.end_ms > std::max(row.start_ms, row.fence_ms)' true
