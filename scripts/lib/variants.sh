@@ -6,7 +6,8 @@ readonly CLANG=clang++-$CLANG_MAJOR
 
 build_with_clang() {
   need "clang-$CLANG_MAJOR:$CLANG" "libc++-$CLANG_MAJOR-dev" "libc++abi-$CLANG_MAJOR-dev"
-  make_flags+=(CXX="$CLANG -stdlib=libc++")
+  export BUILD_CXX="$CLANG -stdlib=libc++" # for a test that links our objects again
+  make_flags+=(CXX="$BUILD_CXX")
 }
 
 # PostgreSQL's own apt repository has only the newest libpq-dev, whatever the server's version.

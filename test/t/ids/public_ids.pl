@@ -90,7 +90,8 @@ system_or_bail(qw(cp -a), $ENV{SOURCE_DIR}, $build);
 {
 	local $ENV{CCACHE_DISABLE} = 1;
 	local $ENV{PG_CONFIG} = $ENV{BUILD_PG_CONFIG} // 'pg_config';
-	system_or_bail(qw(make -s with_ssl=no --what-if=src/ids/public/aes.cpp snowflake.so -C), $build);
+	system_or_bail(qw(make -s with_ssl=no --what-if=src/ids/public/aes.cpp snowflake.so -C), $build,
+		map { "CXX=$_" } $ENV{BUILD_CXX} // ());
 }
 ok(slurp_file("$build/snowflake.so") !~ /EVP_Encrypt|libcrypto/, 'it builds without OpenSSL');
 like(
