@@ -87,7 +87,7 @@ sub update_beside_a_transaction
 for my $version (qw(1.2 1.1 1.0))
 {
 	note "From $version";
-	next if $version < 1.2 && $server->pg_version >= 19;    # they do not compile there
+	next if $version < 1.2 && $server->pg_version->major >= 19;    # they do not compile there
 	$server = Server->create_released("from_$version" =~ tr/./_/r, $version);
 	$server->sql('CREATE ROLE app; CREATE ROLE owner');
 	install(updated => q{});
