@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-mutant old-key-time old_keys '^not ok.*purge' src/ids/fields.cpp \
+mutant old-key-time old_keys '^not ok.*the time from no ID' src/ids/fields.cpp \
   'if (is_old_key(fcinfo)) PG_RETURN_NULL();' ''
 mutant old-key-bounds time_differential '^not ok.*the rows are the same' src/ids/fields.cpp \
   'PG_RETURN_INT64(std::max(*first, first_key_with_time(fcinfo, 2)));' 'PG_RETURN_INT64(*first);'

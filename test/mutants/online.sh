@@ -6,7 +6,7 @@ trigger=src/convert/triggers/log_write.cpp
 mutant online-always convert_guards "^not ok.*replica's writes" $watch \
   TRIGGER_FIRES_ALWAYS TRIGGER_FIRES_ON_ORIGIN
 mutant online-log-fails convert_files '^not ok.*cannot be logged' $trigger \
-  '  simple_heap_insert(log,' '  if (RelationGetNumberOfBlocks(log) < 2048) simple_heap_insert(log,'
+  '  simple_heap_insert(log,' '  if (table_relation_size(log, MAIN_FORKNUM) < 2048 * BLCKSZ) simple_heap_insert(log,'
 mutant online-trigger-xmin convert_guards '^not ok.*disabled and enabled' $watch \
   'Anum_pg_trigger_oid, watch.trigger)' 'Anum_pg_trigger_oid, InvalidOid)'
 mutant online-class-xmin convert_guards '^not ok.*a rewrite' $watch \

@@ -115,6 +115,7 @@ $reader->configure('shared_preload_libraries = snowflake', 'snowflake.lease_peri
 	"snowflake.registry = 'etcd://127.0.0.1:" . $dater->port . "/restored'");
 $reader->restart;
 my $first_call = $reader->launch('SELECT snowflake_nextval()');
+$reader->await_waiter('SnowflakeLease');
 my $fence_ms;
 Server::wait_until('there is a fence', sub { ($fence_ms) = $etcd->ctl(qw(get /restored/fence)) =~ /"fence_ms":([1-9]\d*)/ });
 cmp_ok($fence_ms, '>=', 1000 * ($second + 602) + 999, 'a fence allows for a clock that is read in whole seconds');
