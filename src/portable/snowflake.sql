@@ -773,7 +773,8 @@ BEGIN
                 PERFORM set_word(reached, 1048576);
                 word := NULL;
             ELSIF clock > reached THEN
-                -- This call has taken three turns, and needs one. A spent tick carries nothing on.
+                -- This call ran nextval three times for one ID, so the new tick's counter leaves two
+                -- out. After a spent tick, it starts at zero.
                 word := set_word(clock, CASE WHEN counter(word) >= 2 AND fits(word - 2)
                                              THEN carried(counter(word) - 2) ELSE 0 END);
             ELSIF fits(word) AND is_of_last_tick(word) THEN

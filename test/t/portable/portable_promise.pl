@@ -43,10 +43,11 @@ $server->sql('SELECT snowflake_reset_horizon(); SELECT snowflake_id()');
 
 $server->install('plain');
 my $id = $server->stored_id('plain');
+my $patience_ms = 500 * $PostgreSQL::Test::Utils::timeout_default;    # shorter than the session's own
 for my $level ('READ COMMITTED', 'REPEATABLE READ', 'SERIALIZABLE')
 {
 	my @sessions = map { $server->session('plain') } 1, 2;
-	$_->query_safe("SET statement_timeout = '1min'; BEGIN ISOLATION LEVEL $level; SELECT 1") for @sessions;
+	$_->query_safe("SET statement_timeout = $patience_ms; BEGIN ISOLATION LEVEL $level; SELECT 1") for @sessions;
 	my @ids = map { $_->query_safe("SELECT max(id) FROM (($bulk) UNION ALL SELECT snowflake_nextval_batch(9)) made(id)") } (@sessions) x 2;
 	is_deeply(\@ids, [ sort { $a <=> $b } @ids ], "open transactions take turns under $level");
 	$_->query_safe('COMMIT'), $_->quit for @sessions;    ## no critic (ProhibitCommaSeparatedStatements)
