@@ -21,7 +21,7 @@ my @drivers = map { Driver->start($_)->connect_to($url) } kinds(), kinds();
 # The IDs of a round, shared out so that each kind takes about as much of a core.
 my %weight = (cpp => 16, node => 3, python => 1, asyncio => 1);
 my $unit = 1 + int $option{ids} / $option{faults} / sum(map { $weight{ $_->kind } } @drivers);
-my ($made, $copies, $restored_at, @frozen, @surprises) = (0, 0, 0);
+my ($made, $copies, $restore_ends_at, @frozen, @surprises) = (0, 0, 0);
 
 sub share_of { my ($driver) = @_; return $unit * $weight{ $driver->kind } }
 
@@ -43,11 +43,12 @@ sub make_on_server
 sub note_answer
 {
 	my ($driver, $answer) = @_;
-	return if $driver->{meets_restore} && $answer =~ /^SetupError/;    # the pool or the grant is not there yet
+	# A restore brings the pool and the grant late. Node's nextSync() repeats that failure until it has a new span.
+	return if $answer =~ /^SetupError/ && ($driver->{served_at} // 0) < $restore_ends_at;
 	push @surprises, $driver->kind . ": $answer" if $answer !~ /^(ok|(Unavailable|PoolFull|Clock|NotReady)Error)/;
 	my ($first, $final) = $answer =~ /^ok (\d+) (\d+)/ or return;
 	push @surprises, $driver->kind . ': an inversion' if $first <= ($driver->{last_id} // -1);
-	$driver->{last_id} = $final;
+	@{$driver}{qw(last_id served_at)} = ($final, $driver->{ordered_at});
 	return $made += share_of($driver);
 }
 
@@ -71,7 +72,7 @@ sub restore
 	$lose_database->();
 	$server->sql('DROP DATABASE postgres WITH (FORCE); CREATE DATABASE postgres', 'template1');
 	$server->sql($dump);
-	return $restored_at = time;
+	return $restore_ends_at = time + 1.2;    # when every span from before it has ended
 }
 
 sub replace_server
@@ -135,7 +136,7 @@ while (($count < $option{faults} || $made < $option{ids}) && time - $started < $
 	@round = shuffle(qw(kill freeze fork), sort keys %faults) if !@round;
 	@drivers = shuffle(@drivers);
 	my $fault = shift @round;
-	$_->{meets_restore} = $fault =~ /restore/ || time < $restored_at + 0.2 for @drivers;    # a client repeats a recent failure
+	$_->{ordered_at} = time for @drivers;
 	$_->order(($_->kind eq 'node' && rand() < 0.5 ? 'sync ' : 'take ') . share_of($_)) for @drivers;
 	$faults{$fault}->();
 	make_on_server();
