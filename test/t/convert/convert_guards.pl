@@ -131,8 +131,10 @@ for my $case (
 }
 converts($swap, 'those failures leave the copies fit for a swap');
 
+# The copy would take the new number for a pointer to a text.
 start_over(
-	q{CREATE FUNCTION retype() RETURNS void LANGUAGE sql AS 'ALTER TABLE public.child ALTER n TYPE text';
+	q{ALTER TABLE child ADD note text;
+	  CREATE FUNCTION retype() RETURNS void LANGUAGE sql AS 'ALTER TABLE public.child ALTER note TYPE bigint USING 1';
 	  CREATE FUNCTION sly(integer) RETURNS integer LANGUAGE plpgsql IMMUTABLE AS
 		  $$BEGIN IF current_setting('test.sly', true) = 'on' THEN PERFORM public.retype(); END IF; RETURN $1; END$$;
 	  CREATE INDEX ON parent (sly(n))});
