@@ -7,7 +7,7 @@ mutant twin-rights copy '^-ERROR:  permission denied' src/ids/planner/batched_co
   '!may_execute(generator, GetUserId())' false
 mutant bound-rights time_queries '^-ERROR:  permission denied' src/ids/planner/time_bounds.cpp \
   'root_->glob->dependsOnRole = true;' ''
-mutant bound-volatile time_queries '^-1699[0-9]$' src/ids/planner/time_bounds.cpp \
+mutant bound-volatile time_queries '^-16991$' src/ids/planner/time_bounds.cpp \
   '!contain_volatile_functions(as_node(time))' true
 mutant bound-outer-join time_queries '^\+ERROR: .*LEFT JOIN snowflake_decode' src/ids/planner/id_times.cpp \
   '!bms_is_member(static_cast<int>(column.varno), scope.in_view)' false

@@ -18,7 +18,7 @@ my $cancel = q{SELECT pg_cancel_backend(pid) FROM snowflake_moves};
 sub writable
 {
 	my (@servers) = @_;
-	return join q{ }, map { $_->name } grep { !$_->complaint("SET client_min_messages = error; $write") } @servers;
+	return join q{ }, map { $_->name } grep { !$_->complaint($write) } @servers;
 }
 
 # It never confirms anything, and is no standby.
@@ -102,6 +102,7 @@ $one->crash;
 $open->();
 $running->();
 $one->start;
+$two->reconfigure('client_min_messages = error');    # it would warn that those IDs are ahead of the clock
 is(writable($one, $two) . $move->state_on('source'), 'twosealed', 'a source that crashed in the pause comes back sealed');
 like($move->attempt('cancel', ', unverified => true'), qr/55000.*has taken over/, 'the receipt forbids a cancel');
 $move->run(qw(move finish));
