@@ -1,8 +1,33 @@
 #include "core/shard_list.h"
 
+#include <cstring>
+
 #include "core/scanner.h"
 
 namespace snowflake {
+namespace {
+
+// The first shard from there on whose bit differs from `bit`, or kMaxShards. A bitset cannot be
+// searched, so blocks that are all alike are skipped by their bytes.
+int32_t skip_bits(const ShardSet& shards, int32_t shard, bool bit) noexcept {
+  static_assert(sizeof shards * 8 == kMaxShards);
+  const uint64_t alike = bit ? ~uint64_t{0} : 0;
+  const auto* bytes = reinterpret_cast<const char*>(&shards);
+  while (shard < kMaxShards && shards[shard] == bit) {
+    for (++shard; shard % 64 == 0 && shard < kMaxShards; shard += 64) {
+      if (std::memcmp(bytes + shard / 8, &alike, sizeof alike) != 0) break;
+    }
+  }
+  return shard;
+}
+
+}  // namespace
+
+std::optional<ShardRange> next_range(const ShardSet& shards, int32_t from) noexcept {
+  const int32_t first = skip_bits(shards, from, false);
+  if (first == kMaxShards) return std::nullopt;
+  return ShardRange{first, skip_bits(shards, first, true) - 1};
+}
 
 ShardListFault parse_shard_range(std::string_view item, ShardRange& range) noexcept {
   if (item.empty()) return ShardListFault::missing_item;

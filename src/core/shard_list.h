@@ -3,6 +3,7 @@
 
 #include <bitset>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 namespace snowflake {
@@ -27,6 +28,9 @@ inline bool has_shard(const ShardSet& shards, int64_t shard) noexcept {
 inline void add_shards(ShardSet& shards, ShardRange range) noexcept {
   for (int32_t shard = range.first; shard <= range.last; ++shard) shards.set(shard);
 }
+
+// The first run of shards that starts at or after `from`.
+std::optional<ShardRange> next_range(const ShardSet& shards, int32_t from) noexcept;
 
 enum class ShardListFault { none, missing_item, not_a_number, out_of_range, reversed_range };
 

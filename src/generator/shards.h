@@ -30,7 +30,11 @@ class ShardRights {
   }
   // Those with no bar.
   ShardSet allowed() const;
-  ShardSet owned() const { return owned_ & ~(ShardSet{}.set() << count_); }
+  ShardSet owned() const {
+    ShardSet shards;
+    shards.set() >>= kMaxShards - count_;
+    return shards &= owned_;
+  }
 
   // What "auto" stands for, or kShardAuto if that is not known yet.
   int64_t auto_shard() const { return needs_lease_ ? leased_auto_shard() : node_shard_; }

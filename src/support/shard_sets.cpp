@@ -5,17 +5,12 @@
 namespace snowflake {
 
 std::span<const ShardRange> to_ranges(const ShardSet& shards) {
-  const size_t total = shards.count();
-  auto* ranges = static_cast<ShardRange*>(palloc(sizeof(ShardRange) * total));
-  size_t count = 0;
-  for (size_t shard = 0, seen = 0; seen < total;) {
-    while (!shards[shard]) ++shard;
-    const size_t first = shard;
-    while (shard < shards.size() && shards[shard]) ++shard;
-    ranges[count++] = {static_cast<int32_t>(first), static_cast<int32_t>(shard - 1)};
-    seen += shard - first;
+  StringInfoData ranges;
+  initStringInfo(&ranges);
+  for (auto range = next_range(shards, 0); range; range = next_range(shards, range->last + 1)) {
+    appendBinaryStringInfo(&ranges, reinterpret_cast<const char*>(&*range), sizeof *range);
   }
-  return {ranges, count};
+  return {reinterpret_cast<const ShardRange*>(ranges.data), ranges.len / sizeof(ShardRange)};
 }
 
 const char* multirange_text(std::span<const ShardRange> ranges) {

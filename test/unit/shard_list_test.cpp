@@ -30,6 +30,29 @@ BOOST_AUTO_TEST_CASE(a_malformed_list_opens_no_shard) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_set_gives_back_the_ranges_that_it_was_made_of) {
+  for_many_seeds([](Random& random) {
+    // Ends on, before and after the edges of blocks, and at both ends of the set.
+    const auto edge_after = [&](int64_t shard) {
+      const int64_t block = shard / 64 + random.id_up_to(kMaxShards / 64);
+      return static_cast<int32_t>(
+          std::clamp(block * 64 + random.between(-2, 2), shard, kMaxShards));
+    };
+    ShardSet shards;
+    std::vector<ShardRange> made;
+    for (int32_t first = edge_after(0); first < kMaxShards;) {
+      made.push_back({first, edge_after(first + 1) - 1});
+      add_shards(shards, made.back());
+      first = edge_after(std::min<int64_t>(made.back().last + 2, kMaxShards));
+    }
+    std::vector<ShardRange> found;
+    for (auto range = next_range(shards, 0); range; range = next_range(shards, range->last + 1)) {
+      found.push_back(*range);
+    }
+    BOOST_TEST((found == made));
+  });
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace snowflake::testing
