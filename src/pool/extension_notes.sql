@@ -19,8 +19,9 @@ DECLARE
     run text;
 BEGIN
     FOREACH run IN ARRAY coalesce(string_to_array(nullif(list, 'none'), ','), '{}') LOOP
-        shards := shards + int4multirange(
-            int4range(split_part(run, '-', 1)::integer, split_part(run, '-', -1)::integer, '[]'));
+        -- Not +, for the reason that pool_has() gives.
+        shards := multirange_union(shards, int4multirange(
+            int4range(split_part(run, '-', 1)::integer, split_part(run, '-', -1)::integer, '[]')));
     END LOOP;
     RETURN shards;
 END

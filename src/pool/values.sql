@@ -1,4 +1,9 @@
--- Times, between Unix milliseconds, timestamps and ticks.
+-- Sets of shards, and times as Unix milliseconds, timestamps and ticks.
+
+-- Most renewals come on a new connection, which is slow to choose among the operators called @>.
+CREATE FUNCTION snowflake_internal.pool_has(shards int4multirange, shard integer) RETURNS boolean
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+    RETURN shards @> shard;
 
 CREATE FUNCTION snowflake_internal.pool_time(time_ms bigint) RETURNS timestamptz
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE

@@ -1884,7 +1884,7 @@ BEGIN
         SELECT * INTO held FROM pool_spans s WHERE s.shard = held_shard FOR UPDATE SKIP LOCKED;
         IF NOT FOUND AND pool_count_granting(ARRAY[held_shard]) > 0 THEN
             RAISE lock_not_available;
-        ELSIF held.is_pooled AND held.shard <@ own
+        ELSIF held.is_pooled AND pool_has(own, held.shard)
               AND (held.end_ms <= held_end_ms OR held.renewed_from_ms = held_end_ms) THEN
             shard := held.shard;
             end_ms := held.end_ms;
@@ -1922,7 +1922,7 @@ BEGIN
     IF (held_shard IS NULL) <> (held_end_ms IS NULL) THEN
         RAISE invalid_parameter_value USING MESSAGE = 'shard and end_ms must be passed together',
             HINT = 'Pass both as the last call returned them, or neither.';
-    ELSIF held_end_ms NOT BETWEEN -1e14 AND 1e16 THEN
+    ELSIF held_end_ms NOT BETWEEN -100000000000000 AND 10000000000000000 THEN
         RAISE invalid_parameter_value USING MESSAGE = format('end_ms %s is out of range', held_end_ms),
             HINT = 'Pass it as the last call returned it.';
     END IF;
@@ -1995,8 +1995,8 @@ BEGIN
     IF now_ms < grid.epoch_ms THEN
         PERFORM pool_refuse_clock(now_ms, grid.epoch_ms);
     END IF;
-    picked := pool_pick(CASE WHEN held_shard <@ pool.shards THEN held_shard END, held_end_ms, now_ms,
-                        pool.period_ms);
+    picked := pool_pick(CASE WHEN pool_has(pool.shards, held_shard) THEN held_shard END, held_end_ms,
+                        now_ms, pool.period_ms);
     IF picked.shard IS NULL THEN
         IF pool_is_whole() THEN
             PERFORM pool_refuse_full(pool.shards, pool.period_ms);
@@ -2054,9 +2054,14 @@ CREATE FUNCTION snowflake_portable.pool_grant(held_shard integer, held_end_ms bi
 AS $$
 DECLARE
     last_try CONSTANT integer := 10;
+    span record;
 BEGIN
     PERFORM pool_check_request(held_shard, held_end_ms);
-    SELECT * INTO shard, start_ms, end_ms, layout FROM pool_try_grant(held_shard, held_end_ms, try);
+    span := pool_try_grant(held_shard, held_end_ms, try);
+    shard := span.shard;
+    start_ms := span.start_ms;
+    end_ms := span.end_ms;
+    layout := span.layout;
 EXCEPTION WHEN lock_not_available THEN
     IF try >= last_try THEN
         RAISE SQLSTATE '55S03' USING MESSAGE = 'the pool of shards is held up by another transaction',
@@ -2372,7 +2377,12 @@ BEGIN
 END
 $$;
 
--- Times, between Unix milliseconds, timestamps and ticks.
+-- Sets of shards, and times as Unix milliseconds, timestamps and ticks.
+
+-- Most renewals come on a new connection, which is slow to choose among the operators called @>.
+CREATE FUNCTION snowflake_portable.pool_has(shards int4multirange, shard integer) RETURNS boolean
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+    RETURN shards @> shard;
 
 CREATE FUNCTION snowflake_portable.pool_time(time_ms bigint) RETURNS timestamptz
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
