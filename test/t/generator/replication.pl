@@ -42,12 +42,12 @@ $copy->stop;
 my $successor = $primary->standby('successor', clock => '-30', conf => ['archive_mode = off']);
 $primary->reconfigure(q{synchronous_standby_names = '*'});
 $primary->wait_for(q{SELECT sync_state = 'sync' FROM pg_stat_replication});
-$primary->sql('SELECT snowflake_stats_reset()');
 my $isolated = $primary->launch(
 	q{DO $$ DECLARE id bigint; BEGIN
 	      LOOP id := snowflake_nextval(); PERFORM pg_sleep(0.001); END LOOP;
 	  EXCEPTION WHEN query_canceled THEN RAISE EXCEPTION 'cancelled after %', id; END $$});
-$primary->wait_for('SELECT issued > 0 FROM snowflake_stats');
+# Not snowflake_stats, which counts the first ID while it still waits for the standby.
+$primary->wait_for(q{SELECT count(*) > 0 FROM pg_stat_activity WHERE wait_event = 'PgSleep'});
 $successor->promote;
 $primary->cancel_waiter('SnowflakeStandby');
 my ($highest) = ($isolated->())[1] =~ /cancelled after (\d+)/;
