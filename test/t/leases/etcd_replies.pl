@@ -103,23 +103,27 @@ is($holder->complaint('SELECT snowflake_revoke_lease(5)'), q{}, 'so is a revocat
 is($holder->sql($count), 0, 'which was carried out');
 
 # A registry that seems restored, and whose Date is set by the test. Its clock may be 999 ms past that.
+# The Date goes back once the fence is written, so that the span behind the fence stays empty.
 my $second = time;
 my $dater = Relay->start(
 	to => $port,
+	on_request => sub { $_[2]{writes} ||= $_[0] =~ /request_put/; $_[0] },
 	on_reply => sub {
-		my $date = POSIX::strftime('%a, %d %b %Y %H:%M:%S GMT', gmtime $second + ($_[1] || 0));
+		my $offset = $_[1] || ($_[2]{writes} ? -2 : 0);
+		my $date = POSIX::strftime('%a, %d %b %Y %H:%M:%S GMT', gmtime $second + $offset);
 		return $_[0] =~ s/^Date: [^\r]*/Date: $date/mr;
 	});
 $etcd->ctl(qw(put /restored/fence), '{"fence_ms":0,"cluster_id":"another"}');
 $reader->configure('shared_preload_libraries = snowflake', 'snowflake.lease_period = 10min',
 	"snowflake.registry = 'etcd://127.0.0.1:" . $dater->port . "/restored'");
 $reader->restart;
-my $first_call = $reader->launch('SELECT snowflake_nextval()');
-$reader->await_waiter('SnowflakeLease');
 my $fence_ms;
 Server::wait_until('there is a fence', sub { ($fence_ms) = $etcd->ctl(qw(get /restored/fence)) =~ /"fence_ms":([1-9]\d*)/ });
 cmp_ok($fence_ms, '>=', 1000 * ($second + 602) + 999, 'a fence allows for a clock that is read in whole seconds');
-$dater->set_mode(-2);    # so the span stays empty for longer than two renewals
+my $first_call = $reader->launch('SELECT snowflake_nextval()');
+$reader->await_waiter('SnowflakeLease');
+
+# Longer than the two renewals that any call waits for.
 $reader->wait_for(q{SELECT count(*) = 0 OR min(query_start) < now() - interval '2.5 s' FROM pg_stat_activity
 	WHERE query = 'SELECT snowflake_nextval()'});
 $dater->set_mode(3);
