@@ -203,10 +203,15 @@ sub processes
 	return (defined $title ? () : $self->{_pid}), split q{ }, $children;
 }
 
+# A frozen server could not be stopped, and would outlive a test that ends early.
+my @frozen;
+END { local $? = 0; $_->thaw for grep { $_->{_pid} } @frozen }
+
 # Stops the postmaster first, so that it starts no child that we miss.
 sub freeze
 {
 	my ($self) = @_;
+	push @frozen, $self;
 	kill 'STOP', $self->{_pid};
 	kill 'STOP', $self->processes;
 	return;
