@@ -84,6 +84,9 @@ take_along(@drivers, @direct);
 Driver::are_unique(15_000 * @drivers, 'with replies that are lost or late');
 $_->crash for @drivers, @direct;
 
+# The last request of a killed client must not take a shard of the next pool.
+$server->wait_for(q{SELECT count(*) = 0 FROM pg_stat_activity WHERE usename = 'shop'});
+
 # From here on no span ends, so no call may fail.
 set_pool($server, 200, 100, '30 min');
 my $standby = $server->standby('standby');
