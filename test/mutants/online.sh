@@ -52,7 +52,7 @@ mutant online-no-rounds convert_snapshots '^not ok.*takes the disk' src/convert/
      ereport(NOTICE, errmsg("waiting for process")); until_short(tables); pause_for(kPollMs); }
    outlast_holders(locks);'
 
-history=src/convert/online/history.cpp stamps=src/convert/online/stamps.cpp
+history=src/convert/online/history.cpp stamps=src/convert/online/stamps.cpp frozen=src/convert/online/frozen.cpp
 mutant online-xmin convert_exact '^not ok.*sees what it should' $stamps 'if (is_foreign(born))' 'if (false)'
 mutant online-xmax convert_exact '^not ok.*sees what it should' $stamps 'if (is_foreign(died))' 'if (false)'
 mutant online-erasure convert_exact '^not ok.*sees what it should' $writer \
@@ -62,6 +62,14 @@ mutant online-last-stamps convert_snapshots '^not ok.*waits for the swap' $parki
 mutant online-mark convert_stamps '^not ok.*a cancel.*voids' $watch 'if (is_half_stamped)' 'if (false)'
 mutant online-running-mark convert_stamps '^not ok.*still runs' src/convert/online/map.cpp \
   '!TransactionIdIsValid(dirty.xmax)' true
+mutant online-aborted-batch convert_frozen '^not ok.*comes through once' $rows \
+  'if (erase_aborted_inserts(watch)) return batch;' \
+  'if (Relation map = table_open(watch.map, RowExclusiveLock)) { take_mark(map, Mark::kInsertedFrozen); table_close(map, NoLock); }'
+mutant online-aborted-erasure convert_frozen '^not ok.*before the repair' $frozen 'stamps.add_erasure(row->t_self);' ''
+mutant online-frozen-recent convert_frozen '^not ok.*before the repair' $writer \
+  '&Life::is_seen_by_all' '[](const Life&) { return true; }'
+mutant online-frozen-toast convert_frozen '^not ok.*TOASTed' $writer 'return !HeapTupleHasExternal(row) &&' 'return true ||'
+mutant online-frozen-wraparound convert_frozen '^not ok.*wrapped' $frozen '> kOldestWatch)' '> kOldestWatch << 9)'
 mutant online-dead-twice convert_stamps '^not ok.*copied once' $writer 'life->died == entry.died()' false
 mutant online-multixact-updater convert_stamps '^not ok.*multixact' $history \
   'HeapTupleHeaderGetUpdateXid(header)' 'HeapTupleHeaderGetRawXmax(header)'

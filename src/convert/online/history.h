@@ -10,6 +10,7 @@ struct Life {
   TransactionId died;  // invalid while the version is live
 
   [[nodiscard]] bool is_live() const { return !TransactionIdIsValid(died); }
+  [[nodiscard]] bool is_seen_by_all() const { return born == FrozenTransactionId && is_live(); }
 };
 
 // Decides what a copy has to hold of each version in its table.

@@ -6,7 +6,6 @@ namespace snowflake {
 namespace {
 
 constexpr int64_t kSentinelKey = -1;
-constexpr int64_t kMarkKey = -2;
 
 HeapTuple find(Relation map, int64_t key, Snapshot snapshot) {
   ScanKeyData condition;
@@ -79,19 +78,29 @@ void write_places(Relation map, BlockNumber page, const Places& places) {
   write_value(map, page, places.data(), used * sizeof(Entry));
 }
 
-ItemPointerData add_and_delete_mark(Relation map) {
-  ItemPointerData mark = write_value(map, kMarkKey, "", 0);
+ItemPointerData add_and_delete_mark(Relation map, Mark mark) {
+  const TransactionId own = GetCurrentTransactionId();
+  ItemPointerData row = write_value(map, static_cast<int64_t>(mark), &own, sizeof(own));
   CommandCounterIncrement();
-  simple_heap_delete(map, &mark);
-  return mark;
+  simple_heap_delete(map, &row);
+  return row;
 }
 
 // A dirty snapshot also finds the mark of a transaction that is still running, and names that.
-bool has_mark(Relation map) {
+bool has_mark(Relation map, Mark mark) {
   SnapshotData dirty{};
   InitDirtySnapshot(dirty);
-  return find(map, kMarkKey, &dirty) != nullptr && !TransactionIdIsValid(dirty.xmin) &&
-         !TransactionIdIsValid(dirty.xmax);
+  return find(map, static_cast<int64_t>(mark), &dirty) != nullptr &&
+         !TransactionIdIsValid(dirty.xmin) && !TransactionIdIsValid(dirty.xmax);
+}
+
+std::optional<TransactionId> take_mark(Relation map, Mark mark) {
+  HeapTuple row = find(map, static_cast<int64_t>(mark), SnapshotSelf);
+  if (row == nullptr) return std::nullopt;
+  TransactionId aborted = InvalidTransactionId;
+  read_value(map, row, &aborted, sizeof(aborted));
+  simple_heap_delete(map, &row->t_self);
+  return aborted;
 }
 
 }  // namespace snowflake

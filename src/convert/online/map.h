@@ -11,6 +11,7 @@ struct Sentinel {
   std::array<char, 32> fingerprint;  // of the catalog rows that the copy relies on
   BlockNumber next_page;             // to be copied
   BlockNumber end_page;              // The rows from here on were all logged.
+  FullTransactionId watched_since;
 };
 
 // What the copy has for a place in the table: a live row, a dead one, or nothing. VACUUM can remove
@@ -40,8 +41,13 @@ void write_sentinel(Relation map, const Sentinel& sentinel);
 Places read_places(Relation map, BlockNumber page);
 void write_places(Relation map, BlockNumber page, const Places& places);
 
-// A mark is a row that shows only if a transaction has stamped the copy and then aborted.
-ItemPointerData add_and_delete_mark(Relation map);
-bool has_mark(Relation map);
+// A mark is a row that shows only if the transaction that left it has aborted. It says what that
+// transaction may have done to the copy, which the rollback has not undone. The values are keys.
+enum class Mark : int8_t { kStamped = -2, kInsertedFrozen = -3 };
+
+ItemPointerData add_and_delete_mark(Relation map, Mark mark);
+bool has_mark(Relation map, Mark mark);
+// Deletes the mark, if it shows, and returns the transaction that left it.
+std::optional<TransactionId> take_mark(Relation map, Mark mark);
 
 }  // namespace snowflake

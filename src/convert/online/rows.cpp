@@ -1,6 +1,7 @@
 #include "convert/online/rows.h"
 
 #include "convert/lock.h"
+#include "convert/online/frozen.h"
 #include "convert/online/writer.h"
 
 namespace snowflake {
@@ -49,7 +50,7 @@ void replay_places(Replay& replay, Stamps& stamps) {
   TupleTableSlot* row = table_slot_create(table, nullptr);
   History history(table, watch.copy, replay.snapshot);
   as_owner(table, [&] {
-    Writer writer(watch, table, stamps);
+    Writer writer(watch, table, stamps, /*may_freeze=*/false);
     for (ItemPointerData& place : std::span(places.begin(), end)) {
       const bool is_there = ItemPointerGetBlockNumber(&place) < pages &&
                             table_tuple_fetch_row_version(table, &place, SnapshotAny, row);
@@ -136,6 +137,7 @@ Batch copy_batch(Oid table, int64_t duration_ms) {
   const std::pair<Watch, Sentinel> found = require_watch(table);
   const Watch& watch = found.first;
   Batch batch{found.second, 0};
+  if (erase_aborted_inserts(watch)) return batch;
   const BlockNumber first = batch.sentinel.next_page;
   batch.sentinel.next_page = batch.sentinel.end_page;
 
@@ -150,7 +152,7 @@ Batch copy_batch(Oid table, int64_t duration_ms) {
   if (first < end) {
     heap_setscanlimits(scan, first, end - first);
     as_owner(relation, [&] {
-      Writer writer(watch, relation, stamps);
+      Writer writer(watch, relation, stamps, begin_frozen_inserts(watch, batch.sentinel));
       for (BlockNumber page = first; table_scan_getnextslot(scan, ForwardScanDirection, row);) {
         const BlockNumber previous = std::exchange(page, ItemPointerGetBlockNumber(&row->tts_tid));
         if (page != previous && ms_since(start) >= duration_ms) {

@@ -85,15 +85,15 @@ void rewrite_headers(Relation heap, std::span<const Stamp> stamps) {
   FreeAccessStrategy(ring);
 }
 
+}  // namespace
+
 // Frozen, the mark's insertion outlasts a rollback, and its deletion does not.
-void void_unless_committed(const Watch& watch) {
+void leave_mark(const Watch& watch, Mark mark) {
   Relation map = table_open(watch.map, RowExclusiveLock);
-  const Stamp mark{add_and_delete_mark(map), {FrozenTransactionId, GetCurrentTransactionId()}};
-  rewrite_headers(map, {&mark, 1});
+  const Stamp row{add_and_delete_mark(map, mark), {FrozenTransactionId, GetCurrentTransactionId()}};
+  rewrite_headers(map, {&row, 1});
   table_close(map, NoLock);
 }
-
-}  // namespace
 
 void Stamps::add(ItemPointerData row, Life life) {
   if (count_ == room_.size()) {
@@ -115,7 +115,7 @@ void Stamps::write(Oid heap) {
   if (!std::ranges::is_sorted(stamps, {}, turn_of)) std::ranges::sort(stamps, {}, turn_of);
   Relation relation = table_open(heap, RowExclusiveLock);
   HOLD_INTERRUPTS();  // A cancel in here would cost the whole copy.
-  void_unless_committed(watch_);
+  leave_mark(watch_, Mark::kStamped);
   rewrite_headers(relation, stamps);
   RESUME_INTERRUPTS();
   table_close(relation, NoLock);

@@ -6,6 +6,8 @@
 
 namespace snowflake {
 
+void leave_mark(const Watch& watch, Mark mark);
+
 // Those of one copy, in one transaction.
 class Stamps {
  public:

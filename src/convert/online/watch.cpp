@@ -126,7 +126,8 @@ void start_watch(Relation table, const Bitmapset* widened) {
   }
   CommandCounterIncrement();
   Relation map = table_open(watch.map, RowExclusiveLock);
-  write_sentinel(map, {fingerprint(watch), 0, RelationGetNumberOfBlocks(table)});
+  write_sentinel(
+      map, {fingerprint(watch), 0, RelationGetNumberOfBlocks(table), GetTopFullTransactionId()});
   table_close(map, NoLock);
 }
 
@@ -138,7 +139,7 @@ std::optional<Sentinel> verify(const Watch& watch) {
   LockRelationOid(watch.copy, AccessShareLock);
   Relation map = table_open(watch.map, AccessShareLock);
   const std::optional<Sentinel> sentinel = read_sentinel(map);
-  const bool is_half_stamped = has_mark(map);
+  const bool is_half_stamped = has_mark(map, Mark::kStamped);
   table_close(map, AccessShareLock);
   if (is_half_stamped) return std::nullopt;
   if (!sentinel.has_value()) return std::nullopt;

@@ -26,11 +26,12 @@ HeapTuple fetch_toasted_values(HeapTuple dead, TupleDesc columns) {
 
 }  // namespace
 
-Writer::Writer(const Watch& watch, Relation table, Stamps& stamps)
+Writer::Writer(const Watch& watch, Relation table, Stamps& stamps, bool may_freeze)
     : table_(table),
       copy_(table_open(watch.copy, RowExclusiveLock)),
       map_(table_open(watch.map, RowExclusiveLock)),
       stamps_(stamps),
+      may_freeze_(may_freeze),
       widened_(widened_columns(watch)),
       executor_(CreateExecutorState()),
       bulk_(GetBulkInsertState()),
@@ -165,16 +166,28 @@ void Writer::index(TupleTableSlot* row) {
   }
 }
 
+// Not with a TOASTed value, which an error could leave behind with no row to lead to it.
+bool Writer::can_insert_frozen() const {
+  const auto is_plain = [](TupleTableSlot* slot) {
+    HeapTuple row = ExecFetchSlotHeapTuple(slot, false, nullptr);
+    return !HeapTupleHasExternal(row) && row->t_len <= TOAST_TUPLE_THRESHOLD;
+  };
+  return may_freeze_ && std::ranges::all_of(std::span(rows_).first(pending_), is_plain) &&
+         std::ranges::all_of(std::span(lives_).first(pending_), &Life::is_seen_by_all);
+}
+
 // The insert fetches each TOASTed value, and stores it again in the copy's own TOAST table.
 void Writer::end_page() {
   if (page_ == InvalidBlockNumber) return;
   MemoryContext caller = MemoryContextSwitchTo(page_memory_);
+  const bool is_frozen = can_insert_frozen();
   if (pending_ > 0) {
-    table_multi_insert(copy_, rows_.data(), pending_, GetCurrentCommandId(true), 0, bulk_);
+    table_multi_insert(copy_, rows_.data(), pending_, GetCurrentCommandId(true),
+                       is_frozen ? TABLE_INSERT_FROZEN : 0, bulk_);
   }
   for (int i = 0; i < pending_; ++i) {
     places_[offsets_[i] - 1] = {rows_[i]->tts_tid};
-    stamps_.add(rows_[i]->tts_tid, lives_[i]);
+    if (!is_frozen) stamps_.add(rows_[i]->tts_tid, lives_[i]);
     GetPerTupleExprContext(executor_)->ecxt_scantuple = rows_[i];
     if (lives_[i].is_live()) check(rows_[i]);
     index(rows_[i]);

@@ -8,7 +8,8 @@ namespace snowflake {
 // It runs the code in the table's indexes and checks, so use it within as_owner().
 class Writer {
  public:
-  Writer(const Watch& watch, Relation table, Stamps& stamps);
+  // may_freeze is what begin_frozen_inserts() has returned in this transaction, or else false.
+  Writer(const Watch& watch, Relation table, Stamps& stamps, bool may_freeze);
   void close();
 
   // Erases the live row that the copy has for that place, if any. If there is a life, the row is
@@ -27,6 +28,7 @@ class Writer {
   HeapTuple widen(TupleTableSlot* row);
   void check(TupleTableSlot* row);
   void index(TupleTableSlot* row);
+  [[nodiscard]] bool can_insert_frozen() const;
   void end_page();
   void delete_dead_rows();
 
@@ -34,6 +36,7 @@ class Writer {
   Relation copy_;
   Relation map_;
   Stamps& stamps_;
+  bool may_freeze_;
   Bitmapset* widened_;
   EState* executor_;
   BulkInsertState bulk_;
