@@ -40,7 +40,8 @@ SELECT pg_extension_config_dump('snowflake_internal.pool_reach'::regclass, ''::t
 SELECT pg_extension_config_dump('snowflake_internal.pool_mark'::regclass, ''::text);
 
 -- The record is the body of the function pool_record(), which is not a member of the extension and so
--- is dumped. It has the fields of a note (extension_notes.sql), with the period as the second.
+-- is dumped. It has the fields of a note (extension_notes.sql), with the period as the second. A fifth
+-- repeats the shards as a multirange, which is quicker for a grant to read.
 CREATE FUNCTION snowflake_internal.pool_recorded_note() RETURNS text
     LANGUAGE sql STABLE
     RETURN pg_catalog.split_part(pg_catalog.pg_get_functiondef(
@@ -53,9 +54,11 @@ AS $$
 DECLARE
     note CONSTANT text := pool_recorded_note();
 BEGIN
-    shards := pool_noted_shards(split_part(note, ' ', 1));
+    shards := coalesce(split_part(note, ' ', 5), '{}')::int4multirange;
     period_ms := split_part(note, ' ', 2)::bigint;
-    IF note IS NULL AND pool_has_logged_tables() AND pool_is_whole() THEN
+    IF note IS NOT NULL THEN
+        RETURN;
+    ELSIF pool_has_logged_tables() AND pool_is_whole() THEN
         period_ms := (SELECT s.period_ms FROM pool_settings s);
         shards := (SELECT coalesce(range_agg(int4range(shard, shard + 1)), '{}')
                    FROM pool_spans WHERE is_pooled);
@@ -78,7 +81,7 @@ BEGIN
     PERFORM pool_claim(0, now_ms, now_ms) FROM pool_clock() now_ms WHERE horizon_ms() > 0;
     DROP FUNCTION IF EXISTS snowflake_internal.pool_record();
     EXECUTE format('CREATE FUNCTION snowflake_internal.pool_record() RETURNS text LANGUAGE sql AS %L',
-                   format('SELECT %L', pool_note(shards, period_ms)));
+                   format('SELECT %L', concat_ws(' ', pool_note(shards, period_ms), shards)));
     -- It must not be in the way of DROP EXTENSION once the tables are gone.
     IF isempty(shards) THEN
         ALTER FUNCTION snowflake_internal.pool_record() DEPENDS ON EXTENSION snowflake;

@@ -19,9 +19,8 @@ DECLARE
     run text;
 BEGIN
     FOREACH run IN ARRAY coalesce(string_to_array(nullif(list, 'none'), ','), '{}') LOOP
-        -- Not +, for the reason that pool_has() gives.
-        shards := multirange_union(shards, int4multirange(
-            int4range(split_part(run, '-', 1)::integer, split_part(run, '-', -1)::integer, '[]')));
+        shards := shards + int4multirange(
+            int4range(split_part(run, '-', 1)::integer, split_part(run, '-', -1)::integer, '[]'));
     END LOOP;
     RETURN shards;
 END

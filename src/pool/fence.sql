@@ -27,10 +27,12 @@ EXCEPTION WHEN SQLSTATE '55S99' THEN
 END
 $$;
 
+-- It has 41 bits, and the highest is set. Hash partitions rely on these hashes, so no version changes
+-- them, and for integers they are the same on every machine.
 CREATE FUNCTION snowflake_internal.pool_fingerprint(shards int4multirange, period_ms bigint)
     RETURNS bigint LANGUAGE sql STABLE PARALLEL SAFE
-    RETURN ('x1' || pg_catalog.left(pg_catalog.encode(pg_catalog.sha256(pg_catalog.convert_to(
-        shards::text || ' ' || period_ms::text, 'UTF8')), 'hex'), 10))::bit(44)::bigint;
+    RETURN (pg_catalog.hash_multirange_extended(shards, 0) # pg_catalog.hashint8extended(period_ms, 0))
+           & 1099511627775 | 1099511627776;
 
 CREATE FUNCTION snowflake_internal.pool_is_marked(fingerprint bigint) RETURNS boolean
     LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_internal, pg_temp

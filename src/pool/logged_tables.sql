@@ -6,8 +6,10 @@ CREATE FUNCTION snowflake_internal.pool_has_logged_tables() RETURNS boolean
 AS $$
 BEGIN
     -- Every grant asks, mostly on a new connection, where a query of pg_class is slow to plan.
-    RETURN pg_relation_is_publishable(to_regclass('snowflake_internal.pool_spans')) IS TRUE
-       AND pool_exists();
+    IF pg_relation_is_publishable(to_regclass('snowflake_internal.pool_spans')) THEN
+        RETURN pool_exists();
+    END IF;
+    RETURN false;
 END
 $$;
 

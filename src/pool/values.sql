@@ -1,9 +1,4 @@
--- Sets of shards, and times as Unix milliseconds, timestamps and ticks.
-
--- Most renewals come on a new connection, which is slow to choose among the operators called @>.
-CREATE FUNCTION snowflake_internal.pool_has(shards int4multirange, shard integer) RETURNS boolean
-    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-    RETURN shards @> shard;
+-- Times as Unix milliseconds, timestamps and ticks.
 
 CREATE FUNCTION snowflake_internal.pool_time(time_ms bigint) RETURNS timestamptz
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE

@@ -127,7 +127,8 @@ DECLARE
 BEGIN
     FOR routine IN
         SELECT oid FROM pg_proc WHERE pronamespace = 'snowflake_portable'::regnamespace
-           AND proname IN ('pool_parse_shards', 'pool_show_shards', 'pool_fence', 'pool_publish', 'extensions_record')
+           AND proname IN ('pool_parse_shards', 'pool_show_shards', 'pool_fence', 'pool_pick', 'pool_publish',
+                           'extensions_record')
     LOOP
         EXECUTE format('DROP FUNCTION %s', routine);
     END LOOP;
@@ -1322,7 +1323,6 @@ DECLARE
         'pool_claim',
         'pool_stop_generators',
         'pool_record_history',
-        'pool_pick',
         'snowflake_reserve',
         'snowflake_set_pool',
         'pool_handover',
@@ -1620,10 +1620,12 @@ EXCEPTION WHEN SQLSTATE '55S99' THEN
 END
 $$;
 
+-- It has 41 bits, and the highest is set. Hash partitions rely on these hashes, so no version changes
+-- them, and for integers they are the same on every machine.
 CREATE FUNCTION snowflake_portable.pool_fingerprint(shards int4multirange, period_ms bigint)
     RETURNS bigint LANGUAGE sql STABLE PARALLEL SAFE
-    RETURN ('x1' || pg_catalog.left(pg_catalog.encode(pg_catalog.sha256(pg_catalog.convert_to(
-        shards::text || ' ' || period_ms::text, 'UTF8')), 'hex'), 10))::bit(44)::bigint;
+    RETURN (pg_catalog.hash_multirange_extended(shards, 0) # pg_catalog.hashint8extended(period_ms, 0))
+           & 1099511627775 | 1099511627776;
 
 CREATE FUNCTION snowflake_portable.pool_is_marked(fingerprint bigint) RETURNS boolean
     LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
@@ -1743,8 +1745,10 @@ CREATE FUNCTION snowflake_portable.pool_has_logged_tables() RETURNS boolean
 AS $$
 BEGIN
     -- Every grant asks, mostly on a new connection, where a query of pg_class is slow to plan.
-    RETURN pg_relation_is_publishable(to_regclass('snowflake_portable.pool_spans')) IS TRUE
-       AND pool_exists();
+    IF pg_relation_is_publishable(to_regclass('snowflake_portable.pool_spans')) THEN
+        RETURN pool_exists();
+    END IF;
+    RETURN false;
 END
 $$;
 
@@ -1794,6 +1798,10 @@ $$;
 
 -- Granting spans. A shard's row holds the end of its last span, and the next starts there or later,
 -- whoever asks. No span ends more than a period after the clock, which bounds those that are lost.
+--
+-- Most grants come on a new connection, which has to plan each statement that it reaches. So the rare
+-- cases are in branches and functions of their own, and multiranges are used by their functions: to
+-- choose among the operators called * or @> is slow.
 
 CREATE FUNCTION snowflake_portable.pool_refuse_clock(now_ms bigint, needed_ms bigint) RETURNS void
     LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
@@ -1863,47 +1871,46 @@ EXCEPTION WHEN SQLSTATE '55S99' THEN
 END
 $$;
 
--- Locks a shard's row: the caller's own if no one else has had a later span on it, or else a free
--- one. The caller may know of grants that are lost, or have missed the reply to its last request.
--- A held shard must be in the record, which a renewal then need not read again.
--- The shard is NULL if none is free. Otherwise the reach now covers any span that the caller grants.
---
--- While a synchronous standby is missing, a grant's commit waits even after its caller has gone. So
--- a holder gets one grant at a time, and all newcomers together a few.
-CREATE FUNCTION snowflake_portable.pool_pick(held_shard integer, held_end_ms bigint, now_ms bigint,
-        period_ms bigint, OUT shard integer, OUT end_ms bigint)
+-- The next two lock a shard's row. While a synchronous standby is missing, a grant's commit waits even
+-- after its caller has gone. So a holder gets one grant at a time, and all newcomers together a few.
+
+-- Returns the end of the last span on the caller's shard, or NULL if someone else has had a later one.
+-- The caller may know of grants that are lost, or have missed the reply to its last request.
+CREATE FUNCTION snowflake_portable.pool_pick_held(held_shard integer, held_end_ms bigint) RETURNS bigint
+    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
+AS $$
+DECLARE
+    last_end_ms bigint;
+BEGIN
+    SELECT CASE WHEN is_pooled AND (end_ms <= held_end_ms OR renewed_from_ms = held_end_ms) THEN end_ms END
+    INTO last_end_ms FROM pool_spans WHERE shard = held_shard FOR UPDATE SKIP LOCKED;
+    IF FOUND THEN
+        RETURN last_end_ms;
+    ELSIF pool_count_granting(ARRAY[held_shard]) > 0 THEN
+        RAISE lock_not_available;
+    END IF;
+    RETURN NULL;
+END
+$$;
+
+-- The shard is NULL if none is free.
+CREATE FUNCTION snowflake_portable.pool_pick_free(shards int4multirange, now_ms bigint,
+        OUT shard integer, OUT end_ms bigint)
     LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
 AS $$
 DECLARE
     most_newcomers CONSTANT integer := 8;
-    own int4multirange := pool_own_shards();
-    held record;
     skipped integer[];
 BEGIN
-    IF held_shard IS NOT NULL THEN
-        SELECT * INTO held FROM pool_spans s WHERE s.shard = held_shard FOR UPDATE SKIP LOCKED;
-        IF NOT FOUND AND pool_count_granting(ARRAY[held_shard]) > 0 THEN
-            RAISE lock_not_available;
-        ELSIF held.is_pooled AND pool_has(own, held.shard)
-              AND (held.end_ms <= held_end_ms OR held.renewed_from_ms = held_end_ms) THEN
-            shard := held.shard;
-            end_ms := held.end_ms;
-        END IF;
-    END IF;
-
-    IF shard IS NULL THEN
-        own := own * (pool_definition()).shards;
-        SELECT s.shard, s.end_ms INTO shard, end_ms FROM pool_spans s
-        WHERE s.end_ms <= now_ms AND s.is_pooled AND s.shard <@ own
-        ORDER BY s.shard LIMIT 1 FOR UPDATE SKIP LOCKED;
-        skipped := ARRAY(SELECT s.shard FROM pool_spans s
-                         WHERE s.end_ms <= now_ms AND s.is_pooled AND s.shard < pool_pick.shard);
-        IF cardinality(skipped) >= most_newcomers AND pool_count_granting(skipped) >= most_newcomers THEN
+    SELECT s.shard, s.end_ms INTO shard, end_ms FROM pool_spans s
+    WHERE s.end_ms <= now_ms AND s.is_pooled AND multirange_contains_elem(shards, s.shard)
+    ORDER BY s.shard LIMIT 1 FOR UPDATE SKIP LOCKED;
+    skipped := ARRAY(SELECT s.shard FROM pool_spans s
+                     WHERE s.end_ms <= now_ms AND s.is_pooled AND s.shard < pool_pick_free.shard);
+    IF cardinality(skipped) >= most_newcomers THEN
+        IF pool_count_granting(skipped) >= most_newcomers THEN
             RAISE lock_not_available;
         END IF;
-    END IF;
-    IF shard IS NOT NULL THEN
-        PERFORM pool_extend_reach(now_ms + period_ms);
     END IF;
 END
 $$;
@@ -1959,28 +1966,59 @@ BEGIN
 END
 $$;
 
--- The shard is NULL if the caller should commit, and try again in a moment.
-CREATE FUNCTION snowflake_portable.pool_try_grant(held_shard integer, held_end_ms bigint, try integer,
-        OUT shard integer, OUT start_ms bigint, OUT end_ms bigint, OUT layout text)
+-- For a try that has no span to give. It returns if a later one may. claimed_end_ms is NULL if the
+-- span was too short to be claimed.
+CREATE FUNCTION snowflake_portable.pool_refuse_span(shard integer, start_ms bigint, claimed_end_ms bigint,
+        limit_ms bigint, now_ms bigint, needed_ms bigint, try integer) RETURNS void
     LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
 AS $$
 DECLARE
-    shortest_span_ms CONSTANT bigint := 100;
     longest_wait_ms CONSTANT bigint := 2500;
     last_try CONSTANT integer := 30;
-    pool CONSTANT record := pool_definition();
-    fingerprint CONSTANT bigint := pool_fingerprint(pool.shards, pool.period_ms);
-    now_ms CONSTANT bigint := pool_clock();
+BEGIN
+    IF start_ms >= (pool_grid()).end_ms THEN
+        RAISE sequence_generator_limit_exceeded USING
+            MESSAGE = format('the layout''s time is used up at %s', pool_time((pool_grid()).end_ms)),
+            HINT = 'If the clock is wrong, correct it. If not, new IDs need a layout that lasts '
+                   'longer.';
+    ELSIF try < last_try AND start_ms - coalesce(claimed_end_ms, limit_ms) <= longest_wait_ms THEN
+        RETURN;
+    ELSIF claimed_end_ms < limit_ms THEN
+        RAISE SQLSTATE '55S03' USING
+            MESSAGE = format('the lease on shard %s does not reach %s', shard, pool_time(start_ms)),
+            HINT = 'snowflake_check() says whether the registry can be reached.';
+    END IF;
+    PERFORM pool_refuse_clock(now_ms, needed_ms);
+END
+$$;
+
+-- One try. The shard is NULL if the caller should commit, and try again in a moment. No lock is waited
+-- for at length, so that a caller who has given up leaves no backend behind.
+CREATE FUNCTION snowflake_portable.pool_grant(held_shard integer, held_end_ms bigint, try integer,
+        OUT shard integer, OUT start_ms bigint, OUT end_ms bigint, OUT layout text)
+    LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, snowflake_portable, pg_temp
+    SET lock_timeout = '100ms'
+AS $$
+DECLARE
+    shortest_span_ms CONSTANT bigint := 100;
+    pool record;
+    fingerprint bigint;
+    now_ms bigint;
     grid record;
-    picked record;
-    claim record;
+    grantable int4multirange;
+    picked integer := held_shard;
+    last_end_ms bigint;
     fence_ms bigint;
     limit_ms bigint;
+    span record;
 BEGIN
+    PERFORM pool_check_request(held_shard, held_end_ms);
+    pool := pool_definition();
+    fingerprint := pool_fingerprint(pool.shards, pool.period_ms);
+    now_ms := pool_clock();
     IF fingerprint IS NULL THEN
         PERFORM pool_refuse_missing();
-    END IF;
-    IF pool_has_logged_tables() THEN
+    ELSIF pool_has_logged_tables() THEN
         PERFORM pool_convert_logged_tables();
         RETURN;
     END IF;
@@ -1990,80 +2028,58 @@ BEGIN
         PERFORM pool_resume();
         RETURN;
     END IF;
-
     grid := pool_grid();
     IF now_ms < grid.epoch_ms THEN
         PERFORM pool_refuse_clock(now_ms, grid.epoch_ms);
     END IF;
-    picked := pool_pick(CASE WHEN pool_has(pool.shards, held_shard) THEN held_shard END, held_end_ms,
-                        now_ms, pool.period_ms);
-    IF picked.shard IS NULL THEN
-        IF pool_is_whole() THEN
-            PERFORM pool_refuse_full(pool.shards, pool.period_ms);
-        END IF;
-        PERFORM pool_resume();
-        RETURN;
+
+    grantable := multirange_intersect(pool.shards, pool_own_shards());
+    IF multirange_contains_elem(grantable, held_shard) THEN
+        last_end_ms := pool_pick_held(held_shard, held_end_ms);
     END IF;
+    IF last_end_ms IS NULL THEN
+        span := pool_pick_free(grantable, now_ms);
+        picked := span.shard;
+        last_end_ms := span.end_ms;
+        IF picked IS NULL THEN
+            IF pool_is_whole() THEN
+                PERFORM pool_refuse_full(pool.shards, pool.period_ms);
+            END IF;
+            PERFORM pool_resume();
+            RETURN;
+        END IF;
+    END IF;
+    PERFORM pool_extend_reach(now_ms + pool.period_ms);
     -- Only now, since a change that has just committed may have added the shard, with a fence.
     SELECT s.fence_ms INTO fence_ms FROM pool_settings s;
     IF NOT FOUND THEN
         RETURN;
     END IF;
+
     start_ms := pool_next_tick(
-        greatest(now_ms - grid.tick_ms + 1, picked.end_ms, held_end_ms, fence_ms),
+        greatest(now_ms - grid.tick_ms + 1, last_end_ms, held_end_ms, fence_ms),
         grid.epoch_ms, grid.tick_ms);
     limit_ms := least(grid.end_ms, pool_next_tick(now_ms + pool.period_ms - grid.tick_ms + 1,
                                                   grid.epoch_ms, grid.tick_ms));
-    IF start_ms >= grid.end_ms THEN
-        RAISE sequence_generator_limit_exceeded USING
-            MESSAGE = format('the layout''s time is used up at %s', pool_time(grid.end_ms)),
-            HINT = 'If the clock is wrong, correct it. If not, new IDs need a layout that lasts '
-                   'longer.';
-    END IF;
-
-    IF limit_ms >= least(start_ms + shortest_span_ms, grid.end_ms) THEN
-        claim := pool_claim(picked.shard, start_ms, limit_ms);
-        start_ms := pool_next_tick(claim.start_ms, grid.epoch_ms, grid.tick_ms);
-        end_ms := claim.end_ms;
+    IF start_ms < grid.end_ms AND limit_ms >= least(start_ms + shortest_span_ms, grid.end_ms) THEN
+        span := pool_claim(picked, start_ms, limit_ms);
+        start_ms := pool_next_tick(span.start_ms, grid.epoch_ms, grid.tick_ms);
+        end_ms := span.end_ms;
     END IF;
     IF start_ms < end_ms THEN
         UPDATE pool_spans s
-        SET start_ms = pool_try_grant.start_ms, end_ms = pool_try_grant.end_ms, reserved_ms = now_ms,
+        SET start_ms = pool_grant.start_ms, end_ms = pool_grant.end_ms, reserved_ms = now_ms,
             renewed_from_ms = CASE s.shard WHEN held_shard THEN held_end_ms END,
             holder = concat_ws(' ', session_user, nullif(current_setting('application_name'), ''))
-        WHERE s.shard = picked.shard;
-        shard := picked.shard;
+        WHERE s.shard = picked;
+        shard := picked;
         layout := grid.layout;
-    ELSIF try >= last_try OR start_ms - coalesce(end_ms, limit_ms) > longest_wait_ms THEN
-        IF end_ms < limit_ms THEN
-            RAISE SQLSTATE '55S03' USING
-                MESSAGE = format('the lease on shard %s does not reach %s', picked.shard,
-                                 pool_time(start_ms)),
-                HINT = 'snowflake_check() says whether the registry can be reached.';
-        END IF;
-        PERFORM pool_refuse_clock(now_ms, start_ms + shortest_span_ms - pool.period_ms);
+    ELSE
+        PERFORM pool_refuse_span(picked, start_ms, end_ms, limit_ms, now_ms,
+                                 start_ms + shortest_span_ms - pool.period_ms, try);
     END IF;
-END
-$$;
-
--- One try. No lock is waited for at length, so that a caller who has given up leaves no backend behind.
-CREATE FUNCTION snowflake_portable.pool_grant(held_shard integer, held_end_ms bigint, try integer,
-        OUT shard integer, OUT start_ms bigint, OUT end_ms bigint, OUT layout text)
-    LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, snowflake_portable, pg_temp
-    SET lock_timeout = '100ms'
-AS $$
-DECLARE
-    last_try CONSTANT integer := 10;
-    span record;
-BEGIN
-    PERFORM pool_check_request(held_shard, held_end_ms);
-    span := pool_try_grant(held_shard, held_end_ms, try);
-    shard := span.shard;
-    start_ms := span.start_ms;
-    end_ms := span.end_ms;
-    layout := span.layout;
 EXCEPTION WHEN lock_not_available THEN
-    IF try >= last_try THEN
+    IF try >= 10 THEN
         RAISE SQLSTATE '55S03' USING MESSAGE = 'the pool of shards is held up by another transaction',
             HINT = 'Try again. Look in pg_stat_activity for a transaction that is still open, or '
                    'that waits for a synchronous standby.';
@@ -2377,12 +2393,7 @@ BEGIN
 END
 $$;
 
--- Sets of shards, and times as Unix milliseconds, timestamps and ticks.
-
--- Most renewals come on a new connection, which is slow to choose among the operators called @>.
-CREATE FUNCTION snowflake_portable.pool_has(shards int4multirange, shard integer) RETURNS boolean
-    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-    RETURN shards @> shard;
+-- Times as Unix milliseconds, timestamps and ticks.
 
 CREATE FUNCTION snowflake_portable.pool_time(time_ms bigint) RETURNS timestamptz
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE

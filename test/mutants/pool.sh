@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # The extension has a second guard behind each of these two.
 mutant pool-last-end pool_rules_portable '^not ok.*no overlap: grants' src/portable/snowflake.sql \
-  'picked.end_ms, held_end_ms, fence_ms' 'held_end_ms, fence_ms'
+  'last_end_ms, held_end_ms, fence_ms' 'held_end_ms, fence_ms'
 mutant pool-commit-level pool_faults_portable '^not ok.*survives kill|until.*SyncRep' \
   src/portable/snowflake.sql 'SET LOCAL synchronous_commit = on;' ''
 
@@ -10,7 +10,7 @@ mutant pool-fence pool_faults '^not ok.*no overlap: a failover' src/pool/reserve
 mutant pool-slow-fence pool_faults '^not ok.*seen to be slow' src/pool/fence.sql \
   'IF now_ms + longest_period_ms < reach_ms THEN' 'IF false THEN'
 mutant pool-reach pool_faults '^not ok.*survives kill' src/pool/reserve.sql \
-  'PERFORM pool_extend_reach(now_ms + period_ms);' 'NULL;'
+  'PERFORM pool_extend_reach(now_ms + pool.period_ms);' 'NULL;'
 mutant pool-confirm pool_faults '^not ok.*canceled gets no span' src/pool/reserve.sql \
   'PERFORM snowflake_internal.pool_confirm();' ''
 mutant pool-removed-fence pool_faults '^not ok.*no overlap: a restore on another' src/pool/set_pool.sql \
