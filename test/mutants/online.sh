@@ -62,9 +62,10 @@ mutant online-last-stamps convert_snapshots '^not ok.*waits for the swap' $parki
 mutant online-mark convert_stamps '^not ok.*a cancel.*voids' $watch 'if (is_half_stamped)' 'if (false)'
 mutant online-running-mark convert_stamps '^not ok.*still runs' src/convert/online/map.cpp \
   '!TransactionIdIsValid(dirty.xmax)' true
-mutant online-aborted-batch convert_frozen '^not ok.*comes through once' $rows \
-  'if (erase_aborted_inserts(watch)) return batch;' \
-  'if (Relation map = table_open(watch.map, RowExclusiveLock)) { take_mark(map, Mark::kInsertedFrozen); table_close(map, NoLock); }'
+mutant online-aborted-batch convert_frozen '^not ok.*comes through once' $frozen \
+  '!= aborted) continue;' '!= aborted - aborted) continue;'
+mutant online-whole-repair convert_frozen '^not ok.*comes through once' $frozen 'return left <= pages;' 'return true;'
+mutant online-next-repair convert_frozen '^not ok.*comes through once' $frozen 'is_last ? 0 : sentinel' 'sentinel'
 mutant online-aborted-erasure convert_frozen '^not ok.*before the repair' $frozen 'stamps.add_erasure(row->t_self);' ''
 mutant online-frozen-recent convert_frozen '^not ok.*before the repair' $writer \
   '&Life::is_seen_by_all' '[](const Life&) { return true; }'

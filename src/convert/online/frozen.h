@@ -9,7 +9,8 @@ namespace snowflake {
 // Returns whether this transaction may insert frozen rows.
 bool begin_frozen_inserts(const Watch& watch, const Sentinel& sentinel);
 
-// Returns whether a batch had aborted. If so, this has stamped: commit straight afterwards.
-bool erase_aborted_inserts(const Watch& watch);
+// If a batch has aborted, erases its rows from the next stretch of the copy, and returns true. That
+// ends by stamping, so commit straight afterwards.
+bool erase_aborted_inserts(const Watch& watch, Sentinel sentinel);
 
 }  // namespace snowflake

@@ -94,13 +94,16 @@ bool has_mark(Relation map, Mark mark) {
          !TransactionIdIsValid(dirty.xmin) && !TransactionIdIsValid(dirty.xmax);
 }
 
-std::optional<TransactionId> take_mark(Relation map, Mark mark) {
+std::optional<TransactionId> read_mark(Relation map, Mark mark) {
   HeapTuple row = find(map, static_cast<int64_t>(mark), SnapshotSelf);
   if (row == nullptr) return std::nullopt;
   TransactionId aborted = InvalidTransactionId;
   read_value(map, row, &aborted, sizeof(aborted));
-  simple_heap_delete(map, &row->t_self);
   return aborted;
+}
+
+void delete_mark(Relation map, Mark mark) {
+  simple_heap_delete(map, &find(map, static_cast<int64_t>(mark), SnapshotSelf)->t_self);
 }
 
 }  // namespace snowflake

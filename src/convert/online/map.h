@@ -12,6 +12,7 @@ struct Sentinel {
   BlockNumber next_page;             // to be copied
   BlockNumber end_page;              // The rows from here on were all logged.
   FullTransactionId watched_since;
+  BlockNumber next_repair;  // the copy's page that is to be searched for an aborted batch's rows
 };
 
 // What the copy has for a place in the table: a live row, a dead one, or nothing. VACUUM can remove
@@ -47,7 +48,8 @@ enum class Mark : int8_t { kStamped = -2, kInsertedFrozen = -3 };
 
 ItemPointerData add_and_delete_mark(Relation map, Mark mark);
 bool has_mark(Relation map, Mark mark);
-// Deletes the mark, if it shows, and returns the transaction that left it.
-std::optional<TransactionId> take_mark(Relation map, Mark mark);
+// These two are for the session that has claimed the table. The first gives the transaction's ID.
+std::optional<TransactionId> read_mark(Relation map, Mark mark);
+void delete_mark(Relation map, Mark mark);
 
 }  // namespace snowflake

@@ -137,7 +137,7 @@ Batch copy_batch(Oid table, int64_t duration_ms) {
   const std::pair<Watch, Sentinel> found = require_watch(table);
   const Watch& watch = found.first;
   Batch batch{found.second, 0};
-  if (erase_aborted_inserts(watch)) return batch;
+  if (erase_aborted_inserts(watch, batch.sentinel)) return batch;
   const BlockNumber first = batch.sentinel.next_page;
   batch.sentinel.next_page = batch.sentinel.end_page;
 

@@ -127,7 +127,7 @@ void start_watch(Relation table, const Bitmapset* widened) {
   CommandCounterIncrement();
   Relation map = table_open(watch.map, RowExclusiveLock);
   write_sentinel(
-      map, {fingerprint(watch), 0, RelationGetNumberOfBlocks(table), GetTopFullTransactionId()});
+      map, {fingerprint(watch), 0, RelationGetNumberOfBlocks(table), GetTopFullTransactionId(), 0});
   table_close(map, NoLock);
 }
 

@@ -26,10 +26,11 @@ my $has_frozen = "SELECT all_frozen > 0 FROM pg_visibility_map_summary($copy)";
 # Returns the step that copies.
 sub start_over
 {
-	my ($body) = @_;
+	my ($body, $fillfactor) = @_;
+	$fillfactor //= 100;
 	$server->sql(
 		qq{DROP TABLE IF EXISTS items;
-		   CREATE TABLE items (id serial CHECK (stumble(id)), body text);
+		   CREATE TABLE items (id serial CHECK (stumble(id)), body text) WITH (fillfactor = $fillfactor);
 		   ALTER TABLE items ALTER body SET STORAGE EXTERNAL;
 		   INSERT INTO items (body) SELECT $body FROM generate_series(1, 2000) n});
 	return (run_before($server, qr/_copy/, steps_of($server, $keys)))[0];
@@ -48,7 +49,8 @@ my %faults = (
 	'57P01' => 'SELECT pg_terminate_backend(pg_backend_pid()), pg_sleep(600)');
 for my $code (sort keys %faults)
 {
-	my $step = start_over(q{repeat('x', n % 300)});
+	# The sparse copy is repaired in more than one stretch.
+	my $step = $code eq '57014' ? start_over(q{repeat('x', 500)}, 10) : start_over(q{repeat('x', n % 300)});
 	is(abort_batch($step, $faults{$code}), $code, "a batch ends with $code") for 1 .. 2;
 	is($server->sql("SELECT ($has_frozen), snowflake_internal.online_stage('items', '{}')"),
 		't|copy', 'the copy has frozen rows, and can be resumed');
@@ -67,8 +69,13 @@ for my $code (sort keys %faults)
 }
 
 my $step = start_over(q{repeat('x', 3000)});
-$server->sql($step);
+my $standby = $server->standby('standby');
+start_step($server, $step, 'checked', 'wal_consistency_checking=all')->();
 is($server->sql($has_frozen), 'f', 'rows with TOASTed values are not inserted frozen');
+my $end = $server->sql('CREATE TABLE flushed (); SELECT pg_current_wal_flush_lsn()');
+$standby->wait_for("SELECT pg_last_wal_replay_lsn() >= '$end'");
+is($standby->sql('SELECT count(*) FROM flushed'), 0, 'a standby that compares their stamped pages goes on');
+$standby->stop;
 
 $step = start_over(q{'x'});
 $server->stop;
