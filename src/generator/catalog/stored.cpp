@@ -2,6 +2,11 @@
 
 #include "support/query.h"
 
+extern "C" {
+#include "access/heapam.h"
+#include "storage/bufmgr.h"
+}
+
 namespace snowflake {
 namespace {
 
@@ -30,19 +35,25 @@ bool others_may_set(Oid sequence) {
          });
 }
 
-// Reads the sequence's one row as SELECT does. Unlike the sequence functions, this works in a
+// Fetches the sequence's one row from its page. Unlike the sequence functions, this works in a
 // parallel worker and keeps no lock. It would break if a sequence were no longer stored as a heap
 // with a FormData_pg_sequence_data, as read_seq_tuple expects.
 int64_t last_value(Oid sequence_id) {
   if (sequence_id == InvalidOid) return 0;
   Relation sequence = try_relation_open(sequence_id, AccessShareLock);
   if (sequence == nullptr) return 0;
-  SysScanDesc scan = systable_beginscan(sequence, InvalidOid, false, SnapshotAny, 0, nullptr);
-  HeapTuple row = systable_getnext(scan);
-  if (row == nullptr) elog(ERROR, "sequence %u has no row", sequence_id);
-  const auto* state = reinterpret_cast<Form_pg_sequence_data>(GETSTRUCT(row));
+  HeapTupleData row{};
+  ItemPointerSet(&row.t_self, 0, FirstOffsetNumber);
+  Buffer page = InvalidBuffer;
+#if PG_VERSION_NUM < 150000
+  const bool is_found = heap_fetch(sequence, SnapshotAny, &row, &page);
+#else
+  const bool is_found = heap_fetch(sequence, SnapshotAny, &row, &page, false);
+#endif
+  if (!is_found) elog(ERROR, "sequence %u has no row", sequence_id);
+  const auto* state = reinterpret_cast<Form_pg_sequence_data>(GETSTRUCT(&row));
   const int64_t value = state->is_called ? state->last_value : 0;
-  systable_endscan(scan);
+  ReleaseBuffer(page);
   relation_close(sequence, AccessShareLock);
   return value;
 }
