@@ -80,6 +80,17 @@ BEGIN
 END
 $$;
 
+-- NULL unless the pool is unbroken and marked. Every grant asks, so this is one query.
+CREATE FUNCTION snowflake_internal.pool_valid_fence_ms(fingerprint bigint, OUT fence_ms bigint)
+    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_internal, pg_temp
+AS $$
+BEGIN
+    SELECT s.fence_ms INTO fence_ms FROM pool_settings s
+    WHERE record_mark = fingerprint AND history = pool_history(xmin)
+      AND record_mark = (SELECT last_value >> 21 FROM pool_mark);
+END
+$$;
+
 -- False if rows have been deleted, or a restore has brought only some of them.
 CREATE FUNCTION snowflake_internal.pool_is_whole() RETURNS boolean
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, snowflake_internal, pg_temp

@@ -1673,6 +1673,17 @@ BEGIN
 END
 $$;
 
+-- NULL unless the pool is unbroken and marked. Every grant asks, so this is one query.
+CREATE FUNCTION snowflake_portable.pool_valid_fence_ms(fingerprint bigint, OUT fence_ms bigint)
+    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
+AS $$
+BEGIN
+    SELECT s.fence_ms INTO fence_ms FROM pool_settings s
+    WHERE record_mark = fingerprint AND history = pool_history(xmin)
+      AND record_mark = (SELECT last_value >> 21 FROM pool_mark);
+END
+$$;
+
 -- False if rows have been deleted, or a restore has brought only some of them.
 CREATE FUNCTION snowflake_portable.pool_is_whole() RETURNS boolean
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, snowflake_portable, pg_temp
@@ -1957,7 +1968,7 @@ BEGIN
     fingerprint := pool_fingerprint(pool.shards, pool.period_ms);
     IF NOT pool_was_set_here(fingerprint) THEN
         PERFORM pool_refuse_missing();
-    ELSIF pool_is_unbroken(fingerprint) AND pool_is_whole() AND pool_is_marked(fingerprint) THEN
+    ELSIF pool_valid_fence_ms(fingerprint) IS NOT NULL AND pool_is_whole() THEN
         RETURN;  -- another grant was first
     END IF;
     PERFORM pool_recover(pool.period_ms);
@@ -2024,7 +2035,8 @@ BEGIN
     END IF;
     -- Until the commit, the tables are neither truncated nor handed to another edition.
     LOCK pool_spans IN ROW EXCLUSIVE MODE;
-    IF NOT (pool_is_unbroken(fingerprint) AND pool_is_marked(fingerprint)) THEN
+    -- A first try finds this out below, where it has locked a row and so must not wait for others.
+    IF try > 1 AND pool_valid_fence_ms(fingerprint) IS NULL THEN
         PERFORM pool_resume();
         RETURN;
     END IF;
@@ -2041,20 +2053,19 @@ BEGIN
         span := pool_pick_free(grantable, now_ms);
         picked := span.shard;
         last_end_ms := span.end_ms;
-        IF picked IS NULL THEN
-            IF pool_is_whole() THEN
-                PERFORM pool_refuse_full(pool.shards, pool.period_ms);
-            END IF;
-            PERFORM pool_resume();
-            RETURN;
-        END IF;
     END IF;
-    PERFORM pool_extend_reach(now_ms + pool.period_ms);
     -- Only now, since a change that has just committed may have added the shard, with a fence.
-    SELECT s.fence_ms INTO fence_ms FROM pool_settings s;
-    IF NOT FOUND THEN
+    fence_ms := pool_valid_fence_ms(fingerprint);
+    IF picked IS NULL THEN
+        IF fence_ms IS NOT NULL AND pool_is_whole() THEN
+            PERFORM pool_refuse_full(pool.shards, pool.period_ms);
+        END IF;
+        PERFORM pool_resume();
+        RETURN;
+    ELSIF fence_ms IS NULL THEN
         RETURN;
     END IF;
+    PERFORM pool_extend_reach(now_ms + pool.period_ms);
 
     start_ms := pool_next_tick(
         greatest(now_ms - grid.tick_ms + 1, last_end_ms, held_end_ms, fence_ms),
