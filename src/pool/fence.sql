@@ -27,11 +27,11 @@ EXCEPTION WHEN SQLSTATE '55S99' THEN
 END
 $$;
 
--- It has 41 bits, and the highest is set. Hash partitions rely on these hashes, so no version changes
--- them, and for integers they are the same on every machine.
+-- It has 41 bits, and the highest is set. Hash partitions rely on this hash, so no version changes it,
+-- and for integers it is the same on every machine. That of no shards ignores its seed.
 CREATE FUNCTION snowflake_internal.pool_fingerprint(shards int4multirange, period_ms bigint)
     RETURNS bigint LANGUAGE sql STABLE PARALLEL SAFE
-    RETURN (pg_catalog.hash_multirange_extended(shards, 0) # pg_catalog.hashint8extended(period_ms, 0))
+    RETURN (pg_catalog.hash_multirange_extended(shards, period_ms) # period_ms)
            & 1099511627775 | 1099511627776;
 
 CREATE FUNCTION snowflake_internal.pool_is_marked(fingerprint bigint) RETURNS boolean

@@ -226,11 +226,6 @@ BEGIN
     END IF;
     -- Until the commit, the tables are neither truncated nor handed to another edition.
     LOCK pool_spans IN ROW EXCLUSIVE MODE;
-    -- A first try finds this out below, where it has locked a row and so must not wait for others.
-    IF try > 1 AND pool_valid_fence_ms(fingerprint) IS NULL THEN
-        PERFORM pool_resume();
-        RETURN;
-    END IF;
     grid := pool_grid();
     IF now_ms < grid.epoch_ms THEN
         PERFORM pool_refuse_clock(now_ms, grid.epoch_ms);
@@ -240,20 +235,21 @@ BEGIN
     IF multirange_contains_elem(grantable, held_shard) THEN
         last_end_ms := pool_pick_held(held_shard, held_end_ms);
     END IF;
-    IF last_end_ms IS NULL THEN
+    -- Tables that have yet to be repaired would look full.
+    IF last_end_ms IS NULL AND pool_valid_fence_ms(fingerprint) IS NOT NULL THEN
         span := pool_pick_free(grantable, now_ms);
         picked := span.shard;
         last_end_ms := span.end_ms;
+        IF picked IS NULL THEN
+            IF pool_is_whole() THEN
+                PERFORM pool_refuse_full(pool.shards, pool.period_ms);
+            END IF;
+        END IF;
     END IF;
     -- Only now, since a change that has just committed may have added the shard, with a fence.
     fence_ms := pool_valid_fence_ms(fingerprint);
-    IF picked IS NULL THEN
-        IF fence_ms IS NOT NULL AND pool_is_whole() THEN
-            PERFORM pool_refuse_full(pool.shards, pool.period_ms);
-        END IF;
+    IF last_end_ms IS NULL OR fence_ms IS NULL THEN
         PERFORM pool_resume();
-        RETURN;
-    ELSIF fence_ms IS NULL THEN
         RETURN;
     END IF;
     PERFORM pool_extend_reach(now_ms + pool.period_ms);

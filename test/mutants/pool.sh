@@ -30,6 +30,10 @@ mutant pool-floor pool_rules '^not ok.*new spans stay above' src/pool/edition.cp
 
 mutant pool-deleted-rows pool_faults '^not ok.*goes on after DELETE|has no pool' src/pool/fence.sql \
   'WHERE span_count <= (SELECT count(*) FROM pool_spans)' ''
+mutant pool-not-full pool_waits '^not ok.*taken for full' src/pool/reserve.sql \
+  'AND pool_valid_fence_ms(fingerprint) IS NOT NULL THEN
+        span := pool_pick_free(grantable, now_ms);' \
+  'THEN span := pool_pick_free(grantable, now_ms); PERFORM pool_valid_fence_ms(fingerprint);'
 mutant pool-record-alone pool_restore '^not ok.*schema-only dump brings no pool' src/pool/reserve.sql \
   'IF NOT pool_was_set_here(fingerprint) THEN' 'IF false THEN'
 mutant pool-record-read pool_restore '^not ok.*knows the end of a shard' src/generator/pooled.cpp \

@@ -149,4 +149,12 @@ is($final->{end}, $server->sql("SELECT (extract(epoch FROM timestamptz '$epoch')
 like($server->complaint(call($final), 'brief'), qr/2200H/, 'and there is no next');
 none_overlap('other layouts');
 
+is($server->sql("SELECT $internal.pool_fingerprint('{[100,200),[300,301)}', 30000)"), 1776859011707,
+	'a mark is the same on every version, so that a dump keeps its pool');
+is( $server->sql(
+		"SELECT count(*) - count(DISTINCT $internal.pool_fingerprint(int4multirange(int4range(first, after)), seconds * 1000))
+		 FROM generate_series(0, 8000, 250) first, generate_series(greatest(first, 250), 8000, 250) after, generate_series(1, 60) seconds
+		 WHERE first < after OR after = 250"),
+	0, 'and everyday pools have marks of their own');
+
 done_testing();

@@ -47,4 +47,15 @@ keep_spans(scalar $_->()) for @stuck;
 is(reserve($server, $staying)->{shard}, 101, 'afterwards the holder still has its shard');
 none_overlap('a missing standby');
 
+# As after a crash. Another caller's repair commits in the middle of the grant.
+$server->sql("TRUNCATE $internal.pool_spans, $internal.pool_settings");
+my $repair = $server->launch(<<"SQL");
+BEGIN; SET LOCAL synchronous_commit = off; SELECT $internal.pool_resume(); LOCK $internal.pool_settings;
+DO 'BEGIN WHILE NOT EXISTS (SELECT FROM pg_locks WHERE NOT granted) LOOP PERFORM pg_sleep(0.001); END LOOP; END';
+COMMIT;
+SQL
+$server->wait_for(q{SELECT count(*) = 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'});
+is($server->complaint(call()), q{}, 'a pool that is being repaired is not taken for full');
+$repair->();
+
 done_testing();
