@@ -67,7 +67,7 @@ mutant online-aborted-batch convert_frozen '^not ok.*comes through once' $frozen
 mutant online-whole-repair convert_frozen '^not ok.*comes through once' $frozen 'return left <= pages;' 'return true;'
 mutant online-next-repair convert_frozen '^not ok.*comes through once' $frozen 'is_last ? 0 : sentinel' 'sentinel'
 mutant online-aborted-erasure convert_frozen '^not ok.*before the repair' $frozen 'stamps.add_erasure(row->t_self);' ''
-mutant online-frozen-recent convert_frozen '^not ok.*before the repair' $writer \
+mutant online-frozen-recent convert_frozen '^not ok.*must not see' $writer \
   '&Life::is_seen_by_all' '[](const Life&) { return true; }'
 mutant online-frozen-toast convert_frozen '^not ok.*TOASTed' $writer 'return !HeapTupleHasExternal(row) &&' 'return true ||'
 mutant online-frozen-wraparound convert_frozen '^not ok.*wrapped' $frozen '> kOldestWatch)' '> kOldestWatch << 9)'

@@ -68,10 +68,20 @@ for my $code (sort keys %faults)
 		q{}, 'and the table and its visibility map are sound');
 }
 
+# These writes come before the watch, so no round copies them again.
+start_over(q{'x'});
+$server->sql(online("$keys, undo => true") . ' \gexec');
+my $reader = $server->session;
+$reader->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT');
+my $before = $server->sql("$rows; UPDATE items SET body = 'y' WHERE id % 500 = 0");
+$server->sql(online($keys) . ' \gexec');
+is($reader->query_safe($rows), $before, 'rows that a snapshot must not see are not inserted frozen');
+$reader->quit;
+
 my $step = start_over(q{repeat('x', 3000)});
 my $standby = $server->standby('standby');
 start_step($server, $step, 'checked', 'wal_consistency_checking=all')->();
-is($server->sql($has_frozen), 'f', 'rows with TOASTed values are not inserted frozen');
+is($server->sql($has_frozen), 'f', 'nor are rows with TOASTed values');
 my $end = $server->sql('CREATE TABLE flushed (); SELECT pg_current_wal_flush_lsn()');
 $standby->wait_for("SELECT pg_last_wal_replay_lsn() >= '$end'");
 is($standby->sql('SELECT count(*) FROM flushed'), 0, 'a standby that compares their stamped pages goes on');
@@ -82,6 +92,6 @@ $server->stop;
 system_or_bail('pg_resetwal', '--epoch=1', $server->data_dir);
 $server->start;
 $server->sql($step);
-is($server->sql($has_frozen), 'f', 'nor is any row once transaction IDs have wrapped around');
+is($server->sql($has_frozen), 'f', 'no row is inserted frozen once transaction IDs have wrapped around');
 
 done_testing();
