@@ -82,7 +82,7 @@ class Holder:
         waited = (now_ms() - since) / 1000
         if waited >= self._timeout:
             raise explain(OSError(f"timed out after {self._timeout} s"))
-        return None, min(0.0005 + waited / 8, 0.05, self._timeout - waited)
+        return None, min(0.0001 + waited / 32, 0.05, self._timeout - waited)
 
     def layout(self) -> tuple[Layout | None, float]:
         return self._tenure.layout if self._tenure else None, 0
