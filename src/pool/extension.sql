@@ -14,6 +14,7 @@ CREATE FUNCTION snowflake_internal.pool_own_shards() RETURNS int4multirange
     AS 'MODULE_PATHNAME', 'snowflake_pool_own_shards' LANGUAGE c VOLATILE PARALLEL UNSAFE;
 
 -- Cuts a span down to what the server has not used and holds a lease for, and takes that from it.
+-- Unless it is empty, it still starts on a tick.
 CREATE FUNCTION snowflake_internal.pool_claim(shard integer, INOUT start_ms bigint,
         INOUT end_ms bigint)
     AS 'MODULE_PATHNAME', 'snowflake_pool_claim' LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE;

@@ -18,9 +18,16 @@ $$;
 CREATE FUNCTION snowflake_internal.pool_extend_reach(reach_ms bigint) RETURNS void
     LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_internal, pg_temp
 AS $$
+DECLARE
+    stored bigint;
 BEGIN
     LOCK pool_gate IN SHARE UPDATE EXCLUSIVE MODE;
-    PERFORM setval('pool_reach', greatest(last_value, reach_ms << 19)) FROM pool_reach;
+    -- This is quicker than a query, but NULL for a sequence that has been restarted.
+    stored := pg_sequence_last_value('pool_reach');
+    IF stored IS NULL THEN
+        stored := pool_reach_ms() << 19;
+    END IF;
+    stored := setval('pool_reach', greatest(stored, reach_ms << 19));
     -- Only a rollback gives up a lock before the commit. It undoes nothing in a sequence.
     RAISE SQLSTATE '55S99';
 EXCEPTION WHEN SQLSTATE '55S99' THEN

@@ -5,11 +5,8 @@ CREATE FUNCTION snowflake_internal.pool_has_logged_tables() RETURNS boolean
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, snowflake_internal, pg_temp
 AS $$
 BEGIN
-    -- Every grant asks, mostly on a new connection, where a query of pg_class is slow to plan.
-    IF pg_relation_is_publishable(to_regclass('snowflake_internal.pool_spans')) THEN
-        RETURN pool_exists();
-    END IF;
-    RETURN false;
+    RETURN pg_relation_is_publishable(to_regclass('snowflake_internal.pool_spans')) IS TRUE
+       AND pool_exists();
 END
 $$;
 

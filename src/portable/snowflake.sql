@@ -1611,9 +1611,16 @@ $$;
 CREATE FUNCTION snowflake_portable.pool_extend_reach(reach_ms bigint) RETURNS void
     LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
 AS $$
+DECLARE
+    stored bigint;
 BEGIN
     LOCK pool_gate IN SHARE UPDATE EXCLUSIVE MODE;
-    PERFORM setval('pool_reach', greatest(last_value, reach_ms << 19)) FROM pool_reach;
+    -- This is quicker than a query, but NULL for a sequence that has been restarted.
+    stored := pg_sequence_last_value('pool_reach');
+    IF stored IS NULL THEN
+        stored := pool_reach_ms() << 19;
+    END IF;
+    stored := setval('pool_reach', greatest(stored, reach_ms << 19));
     -- Only a rollback gives up a lock before the commit. It undoes nothing in a sequence.
     RAISE SQLSTATE '55S99';
 EXCEPTION WHEN SQLSTATE '55S99' THEN
@@ -1755,11 +1762,8 @@ CREATE FUNCTION snowflake_portable.pool_has_logged_tables() RETURNS boolean
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, snowflake_portable, pg_temp
 AS $$
 BEGIN
-    -- Every grant asks, mostly on a new connection, where a query of pg_class is slow to plan.
-    IF pg_relation_is_publishable(to_regclass('snowflake_portable.pool_spans')) THEN
-        RETURN pool_exists();
-    END IF;
-    RETURN false;
+    RETURN pg_relation_is_publishable(to_regclass('snowflake_portable.pool_spans')) IS TRUE
+       AND pool_exists();
 END
 $$;
 
@@ -1882,29 +1886,8 @@ EXCEPTION WHEN SQLSTATE '55S99' THEN
 END
 $$;
 
--- The next two lock a shard's row. While a synchronous standby is missing, a grant's commit waits even
--- after its caller has gone. So a holder gets one grant at a time, and all newcomers together a few.
-
--- Returns the end of the last span on the caller's shard, or NULL if someone else has had a later one.
--- The caller may know of grants that are lost, or have missed the reply to its last request.
-CREATE FUNCTION snowflake_portable.pool_pick_held(held_shard integer, held_end_ms bigint) RETURNS bigint
-    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
-AS $$
-DECLARE
-    last_end_ms bigint;
-BEGIN
-    SELECT CASE WHEN is_pooled AND (end_ms <= held_end_ms OR renewed_from_ms = held_end_ms) THEN end_ms END
-    INTO last_end_ms FROM pool_spans WHERE shard = held_shard FOR UPDATE SKIP LOCKED;
-    IF FOUND THEN
-        RETURN last_end_ms;
-    ELSIF pool_count_granting(ARRAY[held_shard]) > 0 THEN
-        RAISE lock_not_available;
-    END IF;
-    RETURN NULL;
-END
-$$;
-
--- The shard is NULL if none is free.
+-- Locks the row of a free shard, and gives NULL if there is none. While a synchronous standby is missing,
+-- a grant's commit waits even after its caller has gone. So all newcomers together get a few at a time.
 CREATE FUNCTION snowflake_portable.pool_pick_free(shards int4multirange, now_ms bigint,
         OUT shard integer, OUT end_ms bigint)
     LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_portable, pg_temp
@@ -1948,9 +1931,6 @@ BEGIN
         RAISE read_only_sql_transaction USING
             MESSAGE = 'cannot execute snowflake_reserve() on a standby or in a read-only session',
             HINT = 'Call it on the primary, in a session that may write.';
-    END IF;
-    IF NOT pool_exists() THEN
-        PERFORM pool_refuse_missing();
     END IF;
 END
 $$;
@@ -2026,13 +2006,13 @@ BEGIN
     PERFORM pool_check_request(held_shard, held_end_ms);
     pool := pool_definition();
     fingerprint := pool_fingerprint(pool.shards, pool.period_ms);
-    now_ms := pool_clock();
-    IF fingerprint IS NULL THEN
+    IF fingerprint IS NULL OR NOT pool_exists() THEN
         PERFORM pool_refuse_missing();
-    ELSIF pool_has_logged_tables() THEN
+    ELSIF pg_relation_is_publishable('pool_spans') THEN  -- as pool_has_logged_tables(), but quicker
         PERFORM pool_convert_logged_tables();
         RETURN;
     END IF;
+    now_ms := pool_clock();
     -- Until the commit, the tables are neither truncated nor handed to another edition.
     LOCK pool_spans IN ROW EXCLUSIVE MODE;
     grid := pool_grid();
@@ -2042,7 +2022,16 @@ BEGIN
 
     grantable := multirange_intersect(pool.shards, pool_own_shards());
     IF multirange_contains_elem(grantable, held_shard) THEN
-        last_end_ms := pool_pick_held(held_shard, held_end_ms);
+        -- The shard is the caller's unless someone else has had a later span on it. The caller may know
+        -- of grants that are lost, or have missed the reply to its last request.
+        SELECT CASE WHEN is_pooled AND (s.end_ms <= held_end_ms OR renewed_from_ms = held_end_ms)
+                    THEN s.end_ms END
+        INTO last_end_ms FROM pool_spans s WHERE s.shard = held_shard FOR UPDATE SKIP LOCKED;
+        IF NOT FOUND THEN
+            IF pool_count_granting(ARRAY[held_shard]) > 0 THEN
+                RAISE lock_not_available;  -- a holder gets one grant at a time
+            END IF;
+        END IF;
     END IF;
     -- Tables that have yet to be repaired would look full.
     IF last_end_ms IS NULL AND pool_valid_fence_ms(fingerprint) IS NOT NULL THEN
@@ -2066,11 +2055,11 @@ BEGIN
     start_ms := pool_next_tick(
         greatest(now_ms - grid.tick_ms + 1, last_end_ms, held_end_ms, fence_ms),
         grid.epoch_ms, grid.tick_ms);
-    limit_ms := least(grid.end_ms, pool_next_tick(now_ms + pool.period_ms - grid.tick_ms + 1,
-                                                  grid.epoch_ms, grid.tick_ms));
+    limit_ms := least(grid.end_ms,
+                      now_ms + pool.period_ms - (now_ms + pool.period_ms - grid.epoch_ms) % grid.tick_ms);
     IF start_ms < grid.end_ms AND limit_ms >= least(start_ms + shortest_span_ms, grid.end_ms) THEN
         span := pool_claim(picked, start_ms, limit_ms);
-        start_ms := pool_next_tick(span.start_ms, grid.epoch_ms, grid.tick_ms);
+        start_ms := span.start_ms;
         end_ms := span.end_ms;
     END IF;
     IF start_ms < end_ms THEN
@@ -2107,17 +2096,17 @@ BEGIN
         COMMIT;  -- fails inside a transaction, whose rollback would take the grant back
         SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
         span := snowflake_portable.pool_grant(shard, end_ms, try);
-        -- Only a grant waits for the standbys, and that wait covers what earlier tries wrote.
-        IF span.shard IS NOT NULL THEN
-            SET LOCAL synchronous_commit = on;
-        ELSE
-            SET LOCAL synchronous_commit = off;
-        END IF;
-        COMMIT;
         EXIT WHEN span.shard IS NOT NULL;
+        SET LOCAL synchronous_commit = off;
+        COMMIT;
+        IF try OPERATOR(pg_catalog.=) 1000 THEN
+            RAISE 'the pool''s tables keep being replaced';
+        END IF;
         PERFORM pg_catalog.pg_sleep(0.1::double precision);
     END LOOP;
-    ASSERT span.shard IS NOT NULL, 'the pool''s tables keep being replaced';
+    -- Only a grant waits for the standbys, and that wait covers what earlier tries wrote.
+    SET LOCAL synchronous_commit = on;
+    COMMIT;
     PERFORM snowflake_portable.pool_confirm();
     shard := span.shard;
     start_ms := span.start_ms;

@@ -11,6 +11,7 @@ mutant pool-slow-fence pool_faults '^not ok.*seen to be slow' src/pool/fence.sql
   'IF now_ms + longest_period_ms < reach_ms THEN' 'IF false THEN'
 mutant pool-reach pool_faults '^not ok.*survives kill' src/pool/reserve.sql \
   'PERFORM pool_extend_reach(now_ms + pool.period_ms);' 'NULL;'
+mutant pool-restarted-reach pool_rules '^not ok.*does not fall' src/pool/fence.sql 'IF stored IS NULL THEN' 'IF false THEN'
 mutant pool-confirm pool_faults '^not ok.*canceled gets no span' src/pool/reserve.sql \
   'PERFORM snowflake_internal.pool_confirm();' ''
 mutant pool-removed-fence pool_faults '^not ok.*no overlap: a restore on another' src/pool/set_pool.sql \
