@@ -75,12 +75,12 @@ $$;
 
 -- Locks the row of a free shard, and gives NULL if there is none. While a synchronous standby is missing,
 -- a grant's commit waits even after its caller has gone. So all newcomers together get a few at a time.
-CREATE FUNCTION snowflake_internal.pool_pick_free(shards int4multirange, now_ms bigint,
-        OUT shard integer, OUT end_ms bigint)
+CREATE FUNCTION snowflake_internal.pool_pick_free(now_ms bigint, OUT shard integer, OUT end_ms bigint)
     LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_internal, pg_temp
 AS $$
 DECLARE
     most_newcomers CONSTANT integer := 8;
+    shards CONSTANT int4multirange := multirange_intersect((pool_definition()).shards, pool_own_shards());
     skipped integer[];
 BEGIN
     SELECT s.shard, s.end_ms INTO shard, end_ms FROM pool_spans s
@@ -95,6 +95,39 @@ BEGIN
     END IF;
 END
 $$;
+
+-- Locks a shard's row: the caller's own if no one else has had a later span on it, or else a free
+-- one. The caller may know of grants that are lost, or have missed the reply to its last request.
+-- A held shard must be in the record, which a renewal then need not read again.
+-- The shard is NULL if none is free. Otherwise the reach now covers any span that the caller grants.
+-- That caller can be a grant of 1.2, which has waited for the update's lock.
+CREATE FUNCTION snowflake_internal.pool_pick(held_shard integer, held_end_ms bigint, now_ms bigint,
+        period_ms bigint, OUT shard integer, OUT end_ms bigint)
+    LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_internal, pg_temp
+AS $$
+DECLARE
+    free record;
+BEGIN
+    IF held_shard IS NOT NULL AND multirange_contains_elem(pool_own_shards(), held_shard) THEN
+        SELECT s.shard, CASE WHEN is_pooled AND (s.end_ms <= held_end_ms OR renewed_from_ms = held_end_ms)
+                             THEN s.end_ms END
+        INTO shard, end_ms FROM pool_spans s WHERE s.shard = held_shard FOR UPDATE SKIP LOCKED;
+    END IF;
+    IF end_ms IS NULL THEN
+        IF shard IS NULL AND held_shard IS NOT NULL AND pool_count_granting(ARRAY[held_shard]) > 0 THEN
+            RAISE lock_not_available;  -- a holder gets one grant at a time
+        END IF;
+        free := pool_pick_free(now_ms);
+        shard := free.shard;
+        end_ms := free.end_ms;
+        IF shard IS NULL THEN
+            RETURN;
+        END IF;
+    END IF;
+    PERFORM pool_extend_reach(now_ms + period_ms);
+END
+$$;
+REVOKE ALL ON FUNCTION snowflake_internal.pool_pick(integer, bigint, bigint, bigint) FROM PUBLIC;
 
 CREATE FUNCTION snowflake_internal.pool_check_request(held_shard integer, held_end_ms bigint)
     RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog, snowflake_internal, pg_temp
@@ -183,9 +216,7 @@ DECLARE
     fingerprint bigint;
     now_ms bigint;
     grid record;
-    grantable int4multirange;
-    picked integer := held_shard;
-    last_end_ms bigint;
+    picked record;
     fence_ms bigint;
     limit_ms bigint;
     span record;
@@ -207,45 +238,26 @@ BEGIN
         PERFORM pool_refuse_clock(now_ms, grid.epoch_ms);
     END IF;
 
-    grantable := multirange_intersect(pool.shards, pool_own_shards());
-    IF multirange_contains_elem(grantable, held_shard) THEN
-        -- The shard is the caller's unless someone else has had a later span on it. The caller may know
-        -- of grants that are lost, or have missed the reply to its last request.
-        SELECT CASE WHEN is_pooled AND (s.end_ms <= held_end_ms OR renewed_from_ms = held_end_ms)
-                    THEN s.end_ms END
-        INTO last_end_ms FROM pool_spans s WHERE s.shard = held_shard FOR UPDATE SKIP LOCKED;
-        IF NOT FOUND THEN
-            IF pool_count_granting(ARRAY[held_shard]) > 0 THEN
-                RAISE lock_not_available;  -- a holder gets one grant at a time
-            END IF;
-        END IF;
-    END IF;
-    -- Tables that have yet to be repaired would look full.
-    IF last_end_ms IS NULL AND pool_valid_fence_ms(fingerprint) IS NOT NULL THEN
-        span := pool_pick_free(grantable, now_ms);
-        picked := span.shard;
-        last_end_ms := span.end_ms;
-        IF picked IS NULL THEN
-            IF pool_is_whole() THEN
-                PERFORM pool_refuse_full(pool.shards, pool.period_ms);
-            END IF;
-        END IF;
-    END IF;
+    picked := pool_pick(CASE WHEN multirange_contains_elem(pool.shards, held_shard) THEN held_shard END,
+                        held_end_ms, now_ms, pool.period_ms);
     -- Only now, since a change that has just committed may have added the shard, with a fence.
     fence_ms := pool_valid_fence_ms(fingerprint);
-    IF last_end_ms IS NULL OR fence_ms IS NULL THEN
+    IF picked.shard IS NULL OR fence_ms IS NULL THEN
+        -- It looks again, since another caller may have repaired the tables after the first look.
+        IF fence_ms IS NOT NULL AND pool_is_whole() AND (pool_pick_free(now_ms)).shard IS NULL THEN
+            PERFORM pool_refuse_full(pool.shards, pool.period_ms);
+        END IF;
         PERFORM pool_resume();
         RETURN;
     END IF;
-    PERFORM pool_extend_reach(now_ms + pool.period_ms);
 
     start_ms := pool_next_tick(
-        greatest(now_ms - grid.tick_ms + 1, last_end_ms, held_end_ms, fence_ms),
+        greatest(now_ms - grid.tick_ms + 1, picked.end_ms, held_end_ms, fence_ms),
         grid.epoch_ms, grid.tick_ms);
     limit_ms := least(grid.end_ms,
                       now_ms + pool.period_ms - (now_ms + pool.period_ms - grid.epoch_ms) % grid.tick_ms);
     IF start_ms < grid.end_ms AND limit_ms >= least(start_ms + shortest_span_ms, grid.end_ms) THEN
-        span := pool_claim(picked, start_ms, limit_ms);
+        span := pool_claim(picked.shard, start_ms, limit_ms);
         start_ms := span.start_ms;
         end_ms := span.end_ms;
     END IF;
@@ -254,11 +266,11 @@ BEGIN
         SET start_ms = pool_grant.start_ms, end_ms = pool_grant.end_ms, reserved_ms = now_ms,
             renewed_from_ms = CASE s.shard WHEN held_shard THEN held_end_ms END,
             holder = concat_ws(' ', session_user, nullif(current_setting('application_name'), ''))
-        WHERE s.shard = picked;
-        shard := picked;
+        WHERE s.shard = picked.shard;
+        shard := picked.shard;
         layout := grid.layout;
     ELSE
-        PERFORM pool_refuse_span(picked, start_ms, end_ms, limit_ms, now_ms,
+        PERFORM pool_refuse_span(picked.shard, start_ms, end_ms, limit_ms, now_ms,
                                  start_ms + shortest_span_ms - pool.period_ms, try);
     END IF;
 EXCEPTION WHEN lock_not_available THEN

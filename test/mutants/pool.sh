@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # The extension has a second guard behind each of these two.
 mutant pool-last-end pool_rules_portable '^not ok.*no overlap: grants' src/portable/snowflake.sql \
-  'last_end_ms, held_end_ms, fence_ms' 'held_end_ms, fence_ms'
+  'picked.end_ms, held_end_ms, fence_ms' 'held_end_ms, fence_ms'
 mutant pool-commit-level pool_faults_portable '^not ok.*survives kill|until.*SyncRep' \
   src/portable/snowflake.sql 'SET LOCAL synchronous_commit = on;' ''
 
@@ -10,7 +10,7 @@ mutant pool-fence pool_faults '^not ok.*no overlap: a failover' src/pool/reserve
 mutant pool-slow-fence pool_faults '^not ok.*seen to be slow' src/pool/fence.sql \
   'IF now_ms + longest_period_ms < reach_ms THEN' 'IF false THEN'
 mutant pool-reach pool_faults '^not ok.*survives kill' src/pool/reserve.sql \
-  'PERFORM pool_extend_reach(now_ms + pool.period_ms);' 'NULL;'
+  'PERFORM pool_extend_reach(now_ms + period_ms);' 'NULL;'
 mutant pool-restarted-reach pool_rules '^not ok.*does not fall' src/pool/fence.sql 'IF stored IS NULL THEN' 'IF false THEN'
 mutant pool-confirm pool_faults '^not ok.*canceled gets no span' src/pool/reserve.sql \
   'PERFORM snowflake_internal.pool_confirm();' ''
@@ -32,9 +32,7 @@ mutant pool-floor pool_rules '^not ok.*new spans stay above' src/pool/edition.cp
 mutant pool-deleted-rows pool_faults '^not ok.*goes on after DELETE|has no pool' src/pool/fence.sql \
   'WHERE span_count <= (SELECT count(*) FROM pool_spans)' ''
 mutant pool-not-full pool_waits '^not ok.*taken for full' src/pool/reserve.sql \
-  'AND pool_valid_fence_ms(fingerprint) IS NOT NULL THEN
-        span := pool_pick_free(grantable, now_ms);' \
-  'THEN span := pool_pick_free(grantable, now_ms); PERFORM pool_valid_fence_ms(fingerprint);'
+  ' AND (pool_pick_free(now_ms)).shard IS NULL' ''
 mutant pool-record-alone pool_restore '^not ok.*schema-only dump brings no pool' src/pool/reserve.sql \
   'IF NOT pool_was_set_here(fingerprint) THEN' 'IF false THEN'
 mutant pool-record-read pool_restore '^not ok.*knows the end of a shard' src/generator/pooled.cpp \

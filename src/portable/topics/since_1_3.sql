@@ -22,8 +22,7 @@ DECLARE
 BEGIN
     FOR routine IN
         SELECT oid FROM pg_proc WHERE pronamespace = 'snowflake_portable'::regnamespace
-           AND proname IN ('pool_parse_shards', 'pool_show_shards', 'pool_fence', 'pool_pick', 'pool_publish',
-                           'extensions_record')
+           AND proname IN ('pool_parse_shards', 'pool_show_shards', 'pool_fence', 'pool_publish', 'extensions_record')
     LOOP
         EXECUTE format('DROP FUNCTION %s', routine);
     END LOOP;

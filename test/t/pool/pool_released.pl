@@ -45,7 +45,12 @@ renews('the new library');
 reserve($server);
 
 my $stop = $server->load(2, 'CALL snowflake_reserve(190 + :client_id, NULL, 0);');
-$server->sql('ALTER EXTENSION snowflake UPDATE');
+# Both renewals begin in the old SQL, wait for the update, and end in the new.
+my $update = $server->session;
+$update->query_safe('BEGIN; ALTER EXTENSION snowflake UPDATE');
+$server->wait_for(q{SELECT count(*) = 2 FROM pg_stat_activity WHERE application_name = 'pgbench' AND wait_event_type = 'Lock'});
+$update->query_safe('COMMIT');
+$update->quit;
 is($server->sql($tables), 'uu', 'the update makes the tables unlogged');
 is($server->sql('SELECT count(*) FROM snowflake_pool WHERE is_reserved AND shard < 190'), 2, 'and keeps their spans');
 renews('the update');

@@ -60,7 +60,7 @@ is(scalar reserve_many($server, "SET ROLE web;\n" . call()), 1, 'one grant is en
 like($server->complaint("SET ROLE web; $_"), qr/42501/, "and does not allow $_")
   for q{SELECT snowflake_set_pool('none')}, "UPDATE $internal.pool_spans SET end_ms = 0", "TRUNCATE $internal.pool_settings",
   "SELECT $internal.pool_claim(5, 0, 0)", "SELECT $internal.pool_extend_reach(0)", "SELECT $internal.pool_resume()", "SELECT $internal.pool_handover()",
-  "SELECT $internal.pool_write_record('{}', 1000)", "SELECT $internal.pool_pick_free('{[5,6)}', 0)", "BEGIN; LOCK $internal.pool_gate",
+  "SELECT $internal.pool_write_record('{}', 1000)", "SELECT $internal.pool_pick_free(0)", "BEGIN; LOCK $internal.pool_gate",
   "SELECT setval('$internal.pool_reach', 0)", "SELECT $internal.pool_forget_future(0)", 'SELECT snowflake_advance(1)';
 like($server->complaint(call({ shard => 103, end => $successor->{end} + 86_400_000 })), qr/55S01/, 'an end in the far future is refused');
 is(reserve($server)->{shard}, 103, 'and changes nothing');
