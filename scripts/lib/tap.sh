@@ -2,7 +2,7 @@
 # Runs Perl programs that drive real servers.
 
 need_tap() {
-  need perl:prove libipc-run-perl libfaketime procps:pgrep tini:tini
+  need perl:prove libipc-run-perl procps:pgrep tini:tini
   perl_modules=$(dirname "$("$system_pg_config" --pgxs)")/../test/perl
   [[ -f $perl_modules/PostgreSQL/Test/Cluster.pm ]] ||
     die "$system_pg_config comes without PostgreSQL::Test::Cluster: use one built with" \

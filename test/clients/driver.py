@@ -6,18 +6,13 @@ import gc
 import inspect
 import os
 import pickle
-import select
 import signal
 import sys
-import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 
 import pg_snowflake
 from pg_snowflake import _client, aio
-
-if "FAKETIME_TIMESTAMP_FILE" in os.environ:  # under libfaketime, time.sleep fails with EINVAL
-    time.sleep = lambda seconds: select.select([], [], [], seconds)
 
 is_async = sys.argv[1] == "asyncio"
 module = aio if is_async else pg_snowflake

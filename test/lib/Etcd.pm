@@ -46,7 +46,7 @@ sub new_member
 	return \%member;
 }
 
-# libfaketime has no hold on a Go program, so its clock is set in its replies.
+# A preloaded clock has no hold on a Go program, so its clock is set in its replies.
 sub shift_date
 {
 	my ($chunk, $seconds) = @_;

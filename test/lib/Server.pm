@@ -6,6 +6,7 @@ use warnings;
 use parent 'PostgreSQL::Test::Cluster';
 
 use Carp;
+use Clock;
 use IPC::Run;
 use POSIX ();
 use PostgreSQL::Test::Utils qw(append_to_file slurp_file);
@@ -28,12 +29,6 @@ sub wait_until
 		usleep 20_000;
 	}
 	return;
-}
-
-sub faketime_library
-{
-	my ($path) = glob '/usr/{,local/}lib{,64}/{,*/}{,faketime/}libfaketime.so.[1]';
-	return $path // croak 'install libfaketime';
 }
 
 # Starts a primary on shard 5. Options: conf, install_path, port, clock (a first reading for set_clock;
@@ -143,27 +138,19 @@ sub reconfigure
 	return;
 }
 
-# In libfaketime's words: '-5' is five seconds slow, and '2030-01-01 00:00:00' stands still.
+# Clock.pm says what a reading is. A server that had the real clock keeps it until it starts again.
 sub set_clock
 {
 	my ($self, $reading) = @_;
-	my $file = $self->{clock_file} = $self->basedir . '/clock';
-	append_to_file("$file.new", "$reading\n");
-	rename "$file.new", $file or croak "cannot set the clock: $!";
-	return;
+	return ($self->{clock} //= Clock->new)->set_to($reading);
 }
+
+sub clock { my ($self) = @_; return $self->{clock} }
 
 sub start
 {
 	my ($self, @options) = @_;
-	my %fake_time = (
-		LD_PRELOAD => $self->{clock_file} && faketime_library(),
-		FAKETIME_TIMESTAMP_FILE => $self->{clock_file},
-		FAKETIME_NO_CACHE => 1,
-		FAKETIME_DONT_FAKE_MONOTONIC => 1,
-		NO_FAKE_STAT => 1,
-		TZ => 'UTC');
-	local %ENV = (%ENV, $self->{clock_file} ? %fake_time : ());
+	local %ENV = (%ENV, $self->clock ? (TZ => 'UTC', map { split /=/, $_, 2 } $self->clock->environment) : ());
 	return $self->SUPER::start(@options);
 }
 
@@ -314,18 +301,6 @@ sub load
 		$self->wait_for(q{SELECT count(*) = 0 FROM pg_stat_activity WHERE application_name = 'pgbench'});
 		return $stderr;
 	};
-}
-
-# Before version 16 the postmaster starts workers in a signal handler, where libfaketime is off,
-# and off it stays in the child. A worker that is started again by timer gets the set clock.
-sub restart_lease_worker
-{
-	my ($self) = @_;
-	my $old;
-	wait_until('the worker runs', sub { ($old) = $self->processes('lease worker') });
-	kill 'TERM', $old;
-	wait_until('the worker is back', sub { grep { $_ != $old } $self->processes('lease worker') });
-	return;
 }
 
 # Returns once its span ends more than that many seconds later than it does now.

@@ -61,8 +61,6 @@ sub replace
 
 sub step_clock { return $server->set_clock(sprintf '%+.3f', rand() - 0.5) }
 
-sub clock_of { my ($old) = @_; return PostgreSQL::Test::Utils::slurp_file($old->basedir . '/clock') =~ s/\n//r }
-
 # The dump lacks the grants of the last half second, and the drivers ask for more while it is loaded.
 sub restore
 {
@@ -79,7 +77,7 @@ sub replace_server
 {
 	$server->crash;
 	my $old = $server;
-	$server = (ref $old)->create('copy' . ++$copies, port => $old->port, clock => clock_of($old));
+	$server = (ref $old)->create('copy' . ++$copies, port => $old->port, clock => $old->clock->reading);
 	$server->sql('CREATE ROLE shop LOGIN');
 	return $old->clean_node;
 }
@@ -109,7 +107,7 @@ my %faults = (
 		$server->crash;
 		my $old = $server;
 		$server = (ref $old)->create("copy$copies", copy_of => $old, backup => "copy$copies", has_streaming => 1,
-			port => $old->port, clock => clock_of($old));
+			port => $old->port, clock => $old->clock->reading);
 		$server->promote;
 		$old->clean_node;
 	});

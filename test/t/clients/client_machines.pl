@@ -3,6 +3,7 @@
 # Npm: test/clients
 use strict;
 use warnings;
+use Clock;
 use Driver qw(kinds create_pool set_pool start_each url_of each_answers);
 use Test::More;
 use Time::HiRes qw(time);
@@ -15,32 +16,25 @@ set_pool($server, 100, 100, '30 min');
 sub time_of { my ($id) = @_; return (($id >> 23) + 1_735_689_600_000) / 1000 }
 sub shard_of { my ($id) = @_; return $id >> 10 & 8191 }
 
-sub set_clients_clock
-{
-	my ($reading) = @_;
-	PostgreSQL::Test::Utils::append_to_file("$folder/wall.new", "$reading\n");
-	return rename "$folder/wall.new", "$folder/wall";
-}
+my $clients_clock = Clock->new;
 
 # The last of them is past the tick that was open.
 sub next_shards { my (@drivers) = @_; return map { shard_of($_->take(2000)) } @drivers }
 
-set_clients_clock('+0');
-my @drivers = map { $_->connect_to($url) } start_each(
-	'env', 'LD_PRELOAD=' . Server::faketime_library(), "FAKETIME_TIMESTAMP_FILE=$folder/wall",
-	qw(FAKETIME_NO_CACHE=1 FAKETIME_DONT_FAKE_MONOTONIC=1 NO_FAKE_STAT=1));
+$clients_clock->set_to('+0');
+my @drivers = map { $_->connect_to($url) } start_each('env', $clients_clock->environment);
 my @shards = next_shards(@drivers);
-set_clients_clock('+0.5');
+$clients_clock->set_to('+0.5');
 is_deeply([ next_shards(@drivers) ], \@shards, 'a small step of the wall clock costs no span');
 
 # As for a snapshot that is resumed while its span lasts, perhaps more than once.
-set_clients_clock('+5');
+$clients_clock->set_to('+5');
 my %is_old = map { $_ => 1 } @shards;
 ok(!$is_old{ (next_shards($_))[0] }, $_->kind . ': after five seconds that it has missed, it drops its span') for @drivers;
 
 my $woken = time + 8 * 3600;
 $server->set_clock('+8h');
-set_clients_clock('+8h');
+$clients_clock->set_to('+8h');
 for my $driver (@drivers)
 {
 	my (undef, undef, $id) = split q{ }, $driver->ask($driver->kind eq 'node' ? 'sync 2000' : 'take 2000');

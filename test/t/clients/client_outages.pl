@@ -29,9 +29,7 @@ sub each_comes_to
 }
 
 # The server and the clients share one wall clock, as on one machine.
-my @drivers = map { $_->connect_to($url) } start_each(
-	'env', 'LD_PRELOAD=' . Server::faketime_library(), 'FAKETIME_TIMESTAMP_FILE=' . $server->basedir . '/clock',
-	qw(FAKETIME_NO_CACHE=1 FAKETIME_DONT_FAKE_MONOTONIC=1 NO_FAKE_STAT=1));
+my @drivers = map { $_->connect_to($url) } start_each('env', $server->clock->environment);
 take_along(@drivers);
 $server->set_clock('-0.016');
 take_along(@drivers);

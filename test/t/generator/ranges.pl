@@ -45,7 +45,6 @@ $server->start;
 $server->issues_above($id, 'and after a crash');
 
 $server->sql('SELECT snowflake_reset_horizon(); CREATE TABLE loaded (id bigint PRIMARY KEY DEFAULT snowflake_id(), n integer)');
-# From a file, since programs that start at once under libfaketime can fail.
 my $rows = $server->basedir . '/rows';
 $server->sql("COPY (SELECT generate_series(1, 100000)) TO '$rows'");
 my @loads = map { $server->launch("COPY loaded (n) FROM '$rows'") } 1 .. 3;

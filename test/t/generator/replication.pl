@@ -27,7 +27,6 @@ my $recovered = Server->create(
 	conf => [ 'recovery_target_name = here', 'recovery_target_action = promote',
 		'recovery_target_timeline = current', 'archive_mode = off' ]);
 $recovered->wait_for('SELECT NOT pg_is_in_recovery()');
-# Only now: libfaketime can crash a restore_command that starts while pg_ctl ends.
 $recovered->set_clock('-30');
 $recovered->restart;
 $recovered->issues_above($id, 'point-in-time recovery');

@@ -19,7 +19,6 @@ sub set_clocks
 
 sub put_span_a_day_ahead
 {
-	$holder->restart_lease_worker;
 	$registry->wait_for('SELECT count(*) = 1 FROM leases');
 	set_clocks(86_400);
 	$registry->wait_for("SELECT span_end > '$today' FROM leases");

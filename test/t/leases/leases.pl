@@ -23,7 +23,6 @@ like($one->complaint(q{SELECT snowflake_advance(snowflake_first_id(now() + '10 m
 	qr/22023.*lease_period/s, 'snowflake_advance stays within reach of a lease');
 
 my $clone = Server->create('clone', copy_of => $one, clock => '+0');
-$clone->restart_lease_worker;
 $clone->set_clock('-3600');
 like($clone->complaint($next), qr/55S03: shard 5 is leased to one /, 'a clone is refused');
 like($clone->checked('lease'), qr/^error: .* leased to one /, 'and its check says why');
@@ -57,7 +56,6 @@ cmp_ok($three->first_id_after_refusals, '>', $id, 'a shard is reused, without ru
 is($three->checked('shard_id'), 'ok: auto, now shard 8101', 'the check names it');
 $three->stop;
 
-$one->restart_lease_worker;
 $one->first_id_after_refusals;
 $one->set_clock('+3600');
 $registry->wait_for(q{SELECT clock_offset > '59 min' FROM leases});
